@@ -1,0 +1,44 @@
+"""Frames in, streak candidates out."""
+
+from collections.abc import Iterable, Iterator
+
+import torch
+
+from fmolib.detection.difference import difference_segmenter
+from fmolib.detection.segments import detect_segments, enet_segmenter
+from fmolib.detection.spots import detect_spots
+from fmolib.files import PathLike
+from fmolib.networks.enet import ENet
+from fmolib.networks.tuning import choose_device, tuned
+from fmolib.networks.weights import Model, load_model
+from fmolib.streaks import Detections
+from fmolib.video import Frame
+
+
+class Detector:
+    """A model made ready for a device. Call it on frames to stream what it finds in each.
+
+    Args:
+        model: A shipped model's name, "difference", a weights file or a loaded `Model`.
+        exact: Stay in float32 even where half precision is faster, so that machines agree.
+    """
+
+    def __init__(self, model: PathLike | Model, device: str | None = None, exact: bool = False) -> None:
+        self.device = choose_device(device)
+        self.network = None
+        if model != "difference":
+            model = model if isinstance(model, Model) else load_model(model)
+            self.network = tuned(model.network, self.device, torch.float32 if exact else None)
+            self.pixels = model.pixels
+
+    @property
+    def segments(self) -> bool:
+        """Whether it finds blobs of pixels, as in the paper."""
+        return self.network is None or isinstance(self.network, ENet)
+
+    def __call__(self, frames: Iterable[Frame]) -> Iterator[Detections]:
+        if self.network is None:
+            return detect_segments(frames, difference_segmenter())
+        if isinstance(self.network, ENet):
+            return detect_segments(frames, enet_segmenter(self.network, self.pixels, self.device))
+        return detect_spots(frames, self.network, self.pixels, self.device)

@@ -1,0 +1,37 @@
+"""Run the network on other threads while this one decodes."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+Job, Result = TypeVar("Job"), TypeVar("Result")
+MAX_WORKERS = 4  # one decoder cannot feed more, and each holds its own activations
+
+
+def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch.device) -> Iterator[Result]:
+    """Like `map`, in order, with a bounded number of jobs in flight.
+
+    Small layers split badly among cores, so on a CPU each core takes a whole job instead.
+    """
+    threads = torch.get_num_threads()
+    workers = min(threads, MAX_WORKERS) if device.type == "cpu" else 1
+
+    def start_worker() -> None:
+        torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
+        torch.set_num_threads(threads // workers)
+
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers, initializer=start_worker)
+    try:
+        for job in jobs:
+            pending.append(pool.submit(torch.inference_mode()(work), job))
+            while pending and (pending[0].done() or len(pending) > 2 * workers):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)

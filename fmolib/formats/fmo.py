@@ -1,0 +1,63 @@
+"""The FMO data set's ground-truth text: a header `W H F O L`, then L run-length masks."""
+
+from collections.abc import Iterable
+from typing import TextIO
+
+import numpy as np
+
+from fmolib.errors import InputError
+from fmolib.formats.labels import Labels
+from fmolib.streaks import Mask, Size, TrackPoint
+from fmolib.video import MAX_PIXELS
+
+SPARE_ROWS = 8  # the set's own loader lets a label file's height differ from the video's by this much
+
+
+def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -> None:
+    records = []
+    for point in points:
+        if point.state == "seen" and (mask := point.streak.mask(size)).area:
+            y, x = mask.pixels.nonzero()
+            index = (y + mask.top) * size[0] + x + mask.left
+            breaks = np.flatnonzero(np.diff(index) > 1)
+            edges = np.column_stack([index[np.r_[0, breaks + 1]], index[np.r_[breaks, -1]] + 1]).ravel()
+            runs = np.diff(edges[edges < size[0] * size[1]], prepend=0)  # the last run is always left out
+            records.append(f"{point.frame + 1} {len(runs)} {' '.join(map(str, runs))}\n")
+    file.write(f"{size[0]} {size[1]} {frames} 0 {len(records)}\n")
+    file.writelines(records)
+
+
+def read(lines: list[str], size: Size | None) -> Labels:
+    if len(lines[0].split()) == 4:
+        raise InputError("has the older FMO layout, with four numbers in its header; use the 2017-05-26 files")
+    try:
+        width, height, frames, offset, count, *numbers = map(int, " ".join(lines).split())
+    except ValueError:
+        raise InputError("an FMO file holds only whole numbers, starting with `W H F O L`") from None
+    if min(width, height) < 1 or width * height > MAX_PIXELS:
+        raise InputError(f"its header gives an impossible picture size, {width}x{height}")
+    if size and (size[0] != width or abs(size[1] - height) > SPARE_ROWS):
+        raise InputError(f"is for {width}x{height} pictures, not {size[0]}x{size[1]}")
+    size = size or (width, height)
+    masks: dict[int, list[Mask]] = {}
+    at = 0
+    for record in range(1, count + 1):
+        if at + 2 > len(numbers) or not 0 <= numbers[at + 1] <= len(numbers) - at - 2:
+            raise InputError(f"is cut short in record {record} of {count}")
+        frame, runs = numbers[at], numbers[at + 2 : at + 2 + numbers[at + 1]]
+        at += 2 + len(runs)
+        if not 1 <= frame <= frames or min(runs, default=0) < 0 or sum(runs) > width * height:
+            raise InputError(f"record {record} lies outside the {frames} frames of {width}x{height} in its header")
+        if frame > offset and (mask := _decode(runs, width, height).clipped(size)).area:
+            masks.setdefault(frame - offset - 1, []).append(mask)
+    if at < len(numbers):
+        raise InputError(f"holds more than the {count} records in its header")
+    return Labels(masks=masks, size=size)
+
+
+def _decode(runs: list[int], width: int, height: int) -> Mask:
+    """Unpack only the rows that the object touches."""
+    edges = np.cumsum([*runs, width * height - sum(runs)] if len(runs) % 2 else runs or [0, 0])
+    top, bottom = edges[0] // width, -(-edges[-1] // width)
+    lengths = np.diff(edges, prepend=top * width, append=bottom * width)
+    return Mask(0, int(top), np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(-1, width))

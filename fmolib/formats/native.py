@@ -1,0 +1,44 @@
+"""fmolib's own `csv`: a row for each object and frame, the main object first."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from typing import TextIO, get_args
+
+from fmolib.formats.labels import Labels
+from fmolib.formats.table import Row
+from fmolib.streaks import Mask, Point, Size, State, Streak, TrackPoint
+
+COLUMNS = (
+    *("frame", "time_s", "track", "x", "y", "x0", "y0", "x1", "y1"),
+    *("radius", "left", "top", "width", "height", "score", "state"),
+)
+NEEDED = ("frame", "x", "y", "x0", "y0", "x1", "y1", "radius", "state")
+
+
+def rows(points: Iterable[TrackPoint], size: Size) -> Iterator[tuple[float | str, ...]]:
+    """The values of COLUMNS for each point."""
+    for point in points:
+        streak = point.streak
+        shape = (round(value, 2) for value in (*streak.centre, *streak.start, *streak.end, streak.radius))
+        yield point.frame, round(point.time_s, 6), point.track, *shape, *streak.box(size), round(streak.score, 3), point.state
+
+
+def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    writer.writerows(rows(points, size))
+
+
+def read(table: Iterable[Row], size: Size | None) -> Labels:
+    """The file holds no pixels, so its masks are swept discs."""
+    points: dict[int, Point | None] = {}
+    masks: dict[int, list[Mask]] = {}
+    for row in table:
+        frame, state = row.whole("frame"), row.cells["state"].lower()
+        if state not in get_args(State):
+            raise row.error("state", " or ".join(get_args(State)))
+        start, centre, end = ((row.number(f"x{n}"), row.number(f"y{n}")) for n in ("0", "", "1"))
+        points.setdefault(frame, end)
+        if size and state == "seen":
+            masks.setdefault(frame, []).append(Streak(start, centre, end, row.number("radius")).mask(size))
+    return Labels({frame: points.get(frame) for frame in range(max(points, default=-1) + 1)}, masks if size else None)

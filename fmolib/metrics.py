@@ -1,0 +1,89 @@
+"""Every scoring protocol, by name."""
+
+import math
+from dataclasses import dataclass
+
+from fmolib.errors import InputError
+from fmolib.formats.labels import Labels
+from fmolib.streaks import Mask, Point, Size
+
+PROTOCOLS = ("mask", "mask-lenient", "strict", "tracknet", "fast")
+TRACKNET_SIZE, TRACKNET_TOLERANCE = (512, 288), 4
+FAST_PX = 10
+LEAST_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class Score:
+    """Counts, which add up over clips, and the percentages that follow from them. An empty ratio is 0."""
+
+    hits: int = 0
+    false: int = 0
+    misses: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(self.hits + other.hits, self.false + other.false, self.misses + other.misses)
+
+    @property
+    def precision(self) -> float:
+        return 100 * self.hits / max(self.hits + self.false, 1)
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.hits / max(self.hits + self.misses, 1)
+
+    @property
+    def f1(self) -> float:
+        return 200 * self.hits / max(2 * self.hits + self.false + self.misses, 1)
+
+    def __str__(self) -> str:
+        counts = f"{self.hits} hits, {self.false} false, {self.misses} missed"
+        return f"precision {self.precision:.1f}  recall {self.recall:.1f}  F1 {self.f1:.1f}  ({counts})"
+
+
+def score(found: Labels, truth: Labels, protocol: str, size: Size | None = None) -> Score:
+    """Score one clip."""
+    return sum(score_frames(found, truth, protocol, size).values(), Score())
+
+
+def score_frames(found: Labels, truth: Labels, protocol: str, size: Size | None = None) -> dict[int, Score]:
+    """The verdict on each frame that the protocol counts. Point protocols need the picture's `size`."""
+    if protocol not in PROTOCOLS:
+        raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}, got {protocol!r}")
+    if protocol.startswith("mask"):
+        if found.masks is None or truth.masks is None:
+            raise InputError(f"{protocol} compares masks, but the {'labels have' if found.masks else 'track has'} none")
+        lenient = protocol == "mask-lenient"
+        frames = sorted(truth.masks.keys() if lenient else truth.masks.keys() | found.masks.keys())
+        return {f: _score_masks(found.masks.get(f, []), truth.masks.get(f, []), lenient) for f in frames}
+    if found.points is None or truth.points is None:
+        raise InputError(f"{protocol} compares points, but the {'labels have' if found.points else 'track has'} none")
+    if size is None:
+        raise InputError(f"{protocol} needs the picture's size; give the video (--source)")
+    return {
+        frame: _score_point(found.points.get(frame), point, size, protocol == "tracknet")
+        for frame, point in truth.points.items()
+        if protocol != "fast" or _is_fast(point, truth.points.get(frame - 1))
+    }
+
+
+def _is_fast(point: Point | None, previous: Point | None) -> bool:
+    return point is not None and previous is not None and math.dist(point, previous) >= FAST_PX
+
+
+def _score_point(found: Point | None, truth: Point | None, size: Size, lenient: bool) -> Score:
+    if found is None or truth is None:
+        return Score(false=int(found is not None), misses=int(truth is not None))
+    # TrackNet's own rule: scale each axis, and truncate, before measuring.
+    a, b = ([int(value * new / old) for value, new, old in zip(p, TRACKNET_SIZE, size)] for p in (found, truth))
+    return Score(hits=1) if math.dist(a, b) <= TRACKNET_TOLERANCE else Score(false=1, misses=int(not lenient))
+
+
+def _score_masks(found: list[Mask], truth: list[Mask], lenient: bool) -> Score:
+    pairs = sorted(((a.iou(b), i, j) for i, a in enumerate(found) for j, b in enumerate(truth)), reverse=True)
+    matches: dict[int, int] = {}
+    for iou, i, j in pairs:
+        if iou > LEAST_IOU and i not in matches and j not in matches.values():
+            matches[i] = j
+    false, misses = len(found) - len(matches), len(truth) - len(matches)
+    return Score(len(matches), false, max(misses - false, 0) if lenient else misses)

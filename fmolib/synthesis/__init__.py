@@ -1,0 +1,1 @@
+"""The generator of section III-C: backgrounds, sprites, flights and a camera, joined by eq. 1."""

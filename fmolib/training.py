@@ -1,0 +1,119 @@
+"""One loop for training and fine-tuning any of the networks."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from fmolib.errors import InputError
+from fmolib.files import PathLike
+from fmolib.networks.tuning import channels_last, choose_device, fast_dtype
+from fmolib.networks.weights import Model, load_model, load_with_extra
+from fmolib.recipes import Recipe
+from fmolib.synthesis.samples import Generator
+
+VALIDATION_BATCHES = 8
+
+
+@dataclass(frozen=True)
+class Step:
+    """The state of a run after one step. `validation_loss` is None between checks."""
+
+    number: int
+    loss: float
+    validation_loss: float | None
+    model: Model
+
+
+def fit(
+    recipe: Recipe,
+    generator: Generator,
+    *,
+    data: Sequence[str] = (),
+    checkpoint: PathLike | None = None,
+    check_every: int = 200,
+    device: str | None = None,
+    on_step: Callable[[Step], None] = lambda step: None,
+) -> Model:
+    """Train as `recipe` says, on samples from `generator`.
+
+    Args:
+        data: Names of the footage behind the generator, for the record.
+        checkpoint: Written at every check. If it exists, the run resumes from it, as if never interrupted.
+        check_every: Steps between checks, which measure the loss on a fixed validation set.
+    """
+    if recipe.steps < 1:
+        raise InputError(f"steps must be at least 1, got {recipe.steps}")
+    target = choose_device(device)
+    model, saved = _starting_point(recipe, data, checkpoint)
+    record, network = model.history[-1], channels_last(model.network.to(target))
+    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, (0.9, 0.98), fused=True)
+    _restore(optimiser, saved)
+    # bfloat16 needs no loss scaling, as float16 would.
+    half = torch.cuda.is_bf16_supported(False) if target.type == "cuda" else fast_dtype(target) == torch.bfloat16
+
+    def batch(*seed: int) -> list[Tensor]:
+        samples = [generator.sample((*seed, index)) for index in range(recipe.batch)]
+        return [tensor.to(target) for tensor in network.collate(samples)]
+
+    validation = [batch(0, 0, index) for index in range(VALIDATION_BATCHES)]  # no training seed starts with 0
+    started = time.perf_counter() - record["seconds"]
+    for step in range(record["steps_done"] + 1, recipe.steps + 1):
+        torch.manual_seed(recipe.seed * recipe.steps + step)
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * _schedule(step / (recipe.steps + 1))
+        with torch.autocast(target.type, torch.bfloat16, enabled=half):
+            loss = network.train().loss(*batch(1, recipe.seed, step))
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        optimiser.step()
+
+        validation_loss = None
+        if step % check_every == 0 or step == recipe.steps:
+            with torch.no_grad():
+                validation_loss = sum(network.eval().loss(*fixed).item() for fixed in validation) / len(validation)
+            record.update(steps_done=step, seconds=time.perf_counter() - started, validation_loss=validation_loss)
+            if checkpoint:
+                state = optimiser.state_dict()["state"]
+                model.save(checkpoint, {f"{i}.{key}": value for i in state for key, value in state[i].items()})
+        on_step(Step(step, loss.item(), validation_loss, model))
+    network.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    return model
+
+
+def _schedule(progress: float) -> float:
+    """A short warm-up, then a cosine decay."""
+    return min(progress / 0.03, 1) * (1 + math.cos(math.pi * progress)) / 2
+
+
+def _starting_point(recipe: Recipe, data: Sequence[str], checkpoint: PathLike | None) -> tuple[Model, dict[str, Tensor]]:
+    run = json.loads(json.dumps({"recipe": asdict(recipe), "data": list(data)}))
+    if checkpoint and Path(checkpoint).exists():
+        model, saved = load_with_extra(checkpoint)
+        if not model.history or any(model.history[-1][key] != run[key] for key in run):
+            raise InputError(f"{checkpoint}: is from a run with other settings or data; delete it to start afresh")
+        return model, saved
+    torch.manual_seed(recipe.seed)
+    model = load_model(recipe.start) if recipe.start else Model(recipe.architecture, recipe.arguments, (0, 0))
+    if (model.architecture, model.network.frames) != (recipe.architecture, recipe.settings.frames):
+        wanted = f"{recipe.architecture} on {recipe.settings.frames} frames"
+        raise InputError(f"the recipe trains {wanted}, not {model.architecture} on {model.network.frames}")
+    model.resolution = recipe.resolution
+    model.history.append(run | {"steps_done": 0, "seconds": 0.0})
+    return model, {}
+
+
+def _restore(optimiser: torch.optim.Optimizer, saved: dict[str, Tensor]) -> None:
+    state = optimiser.state_dict()
+    parameters = optimiser.param_groups[0]["params"]
+    for name, value in saved.items():
+        index, key = name.split(".")
+        # The fused optimiser walks raw memory, so each moment needs its parameter's layout.
+        restored = torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
+        state["state"].setdefault(int(index), {})[key] = restored
+    optimiser.load_state_dict(state)
