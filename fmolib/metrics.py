@@ -41,6 +41,10 @@ class Score:
         return f"precision {self.precision:.1f}  recall {self.recall:.1f}  F1 {self.f1:.1f}  ({counts})"
 
 
+def natural_protocol(truth: Labels) -> str:
+    return "mask" if truth.points is None else "strict"
+
+
 def score(found: Labels, truth: Labels, protocol: str, size: Size | None = None) -> Score:
     """Score one clip."""
     return sum(score_frames(found, truth, protocol, size).values(), Score())
@@ -52,12 +56,16 @@ def score_frames(found: Labels, truth: Labels, protocol: str, size: Size | None 
         raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}, got {protocol!r}")
     if protocol.startswith("mask"):
         if found.masks is None or truth.masks is None:
-            raise InputError(f"{protocol} compares masks, but the {'labels have' if found.masks else 'track has'} none")
+            raise InputError(
+                f"{protocol} compares masks, but the {'labels have' if truth.masks is None else 'track has'} none"
+            )
         lenient = protocol == "mask-lenient"
         frames = sorted(truth.masks.keys() if lenient else truth.masks.keys() | found.masks.keys())
         return {f: _score_masks(found.masks.get(f, []), truth.masks.get(f, []), lenient) for f in frames}
     if found.points is None or truth.points is None:
-        raise InputError(f"{protocol} compares points, but the {'labels have' if found.points else 'track has'} none")
+        raise InputError(
+            f"{protocol} compares points, but the {'labels have' if truth.points is None else 'track has'} none"
+        )
     if size is None:
         raise InputError(f"{protocol} needs the picture's size; give the video (--source)")
     return {

@@ -17,6 +17,9 @@ class Recipe:
         clip_frames: The most frames kept in memory from each clip.
         drawn_courts: How many drawn courts join the footage.
         shrunk_share: The share of samples cut from clips shrunk to a third.
+        real_balls: Patterns for clips that show a real ball. The `start` weights find its flights, so that
+            training does not call it background.
+        self_training: Patterns for the clips among those whose confident flights become examples.
     """
 
     architecture: str = "enet"
@@ -28,6 +31,8 @@ class Recipe:
     clip_frames: int = 100
     drawn_courts: int = 6
     shrunk_share: float = 0.0
+    real_balls: tuple[str, ...] = ()
+    self_training: tuple[str, ...] = ()
     steps: int = 4000
     batch: int = 16
     learning_rate: float = 4e-3
@@ -56,7 +61,8 @@ ENET_LARGE = replace(
     learning_rate=3e-3,
 )
 
-STREAKNET_SYNTHETIC = Recipe(
+# StreakNet learns in three rounds. Each finds the real balls in the footage for the next.
+STREAKNET_1 = Recipe(
     architecture="streaknet",
     arguments={"frames": 8},
     settings=Settings(
@@ -78,4 +84,39 @@ STREAKNET_SYNTHETIC = Recipe(
     batch=24,
 )
 
-RECIPES = {"streaknet-synthetic": STREAKNET_SYNTHETIC, "enet-small": ENET_SMALL, "enet-large": ENET_LARGE}
+STREAKNET_2 = replace(
+    STREAKNET_1,
+    start="streaknet",
+    settings=replace(
+        STREAKNET_1.settings,
+        real_ball_share=0.15,
+        busy_share=0.8,
+        empty_share=0.2,
+        shape_shares=(0.45, 0.1, 0.4, 0.05),
+        colour_shares=(0.5, 0.25, 0.17, 0.08),
+        shade_share=0.35,
+        slow_share=0.35,
+        softness_px=(0.3, 0.9),
+        colour_loss_share=0.6,
+    ),
+    real_balls=("courts/*", "backgrounds/*ball*", "backgrounds/badminton*", "backgrounds/cricket*"),
+    self_training=("courts/*",),
+    steps=4000,
+    seed=1,
+)
+
+STREAKNET = replace(
+    STREAKNET_2,
+    settings=replace(STREAKNET_2.settings, warp_share=0.4, crowded_share=0.45, pan_share=0.2, real_ball_share=0.12),
+    clip_frames=170,
+    steps=13000,
+    seed=2,
+)
+
+RECIPES = {
+    "streaknet": STREAKNET,
+    "streaknet-1": STREAKNET_1,
+    "streaknet-2": STREAKNET_2,
+    "enet-small": ENET_SMALL,
+    "enet-large": ENET_LARGE,
+}

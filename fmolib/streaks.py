@@ -101,7 +101,9 @@ class Streak:
     def moved(self, centre: Point) -> "Streak":
         """A guess at the same streak elsewhere, which has no score and no pixels of its own."""
         dx, dy = centre[0] - self.centre[0], centre[1] - self.centre[1]
-        return Streak((self.start[0] + dx, self.start[1] + dy), centre, (self.end[0] + dx, self.end[1] + dy), self.radius, 0.0)
+        return Streak(
+            (self.start[0] + dx, self.start[1] + dy), centre, (self.end[0] + dx, self.end[1] + dy), self.radius, 0.0
+        )
 
     def box(self, size: Size) -> Box:
         """The pixels of a picture of `size` that bound the streak."""

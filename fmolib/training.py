@@ -25,6 +25,7 @@ class Step:
     """The state of a run after one step. `validation_loss` is None between checks."""
 
     number: int
+    total: int
     loss: float
     validation_loss: float | None
     model: Model
@@ -81,7 +82,7 @@ def fit(
             if checkpoint:
                 state = optimiser.state_dict()["state"]
                 model.save(checkpoint, {f"{i}.{key}": value for i in state for key, value in state[i].items()})
-        on_step(Step(step, loss.item(), validation_loss, model))
+        on_step(Step(step, recipe.steps, loss.item(), validation_loss, model))
     network.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     return model
 
@@ -91,7 +92,9 @@ def _schedule(progress: float) -> float:
     return min(progress / 0.03, 1) * (1 + math.cos(math.pi * progress)) / 2
 
 
-def _starting_point(recipe: Recipe, data: Sequence[str], checkpoint: PathLike | None) -> tuple[Model, dict[str, Tensor]]:
+def _starting_point(
+    recipe: Recipe, data: Sequence[str], checkpoint: PathLike | None
+) -> tuple[Model, dict[str, Tensor]]:
     run = json.loads(json.dumps({"recipe": asdict(recipe), "data": list(data)}))
     if checkpoint and Path(checkpoint).exists():
         model, saved = load_with_extra(checkpoint)

@@ -67,6 +67,7 @@ class Video:
         name: What messages call it.
         size: (width, height) of the upright picture.
         fps: The mean frame rate. Passing `fps` overrides the file's timestamps.
+        files: The files that it reads.
         count: The number of frames that the file claims, if it says.
     """
 
@@ -78,6 +79,7 @@ class Video:
         self._forced_fps = fps
         self.fps = fps or DEFAULT_FPS
         self.count: int | None = None
+        self.files: list[Path] = []
         self._pixel_aspect = 1.0
         first, _ = next(self._stored(), (None, None))
         if first is None:
@@ -108,11 +110,12 @@ class Video:
             return self._from_pictures((self.name, picture) for picture in self.source)
         path = Path(self.source)
         if path.is_dir():
-            files = files_in(path, IMAGE_SUFFIXES)
-            self.count = len(files)
-            return self._from_pictures((str(file), read_image(file)) for file in files)
+            self.files = files_in(path, IMAGE_SUFFIXES)
+            self.count = len(self.files)
+            return self._from_pictures((str(file), read_image(file)) for file in self.files)
         if not path.exists():
             raise InputError(f"{self.name}: no such file or folder")
+        self.files = [path]
         return self._from_file(path)
 
     def _from_pictures(self, pictures: Iterable[tuple[str, Pixels]]) -> Iterator[tuple[av.VideoFrame, None]]:

@@ -15,12 +15,15 @@ from fmolib.video import Frame
 
 TRAINED_FPS = 30
 MAX_STRIDE = 8
-LEAST_SCORE = 0.03
-FINE_LOOKS, COARSE_LOOKS = 8, 2
+LEAST_SCORE, SURE = 0.08, 0.8
+MAX_CANDIDATES = 6
+FINE_LOOKS, COARSE_LOOKS = 16, 3
 LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale's business
 
 
-def detect_spots(frames: Iterable[Frame], network: StreakNet, pixels: int, device: torch.device) -> Iterator[Detections]:
+def detect_spots(
+    frames: Iterable[Frame], network: StreakNet, pixels: int, device: torch.device
+) -> Iterator[Detections]:
     def find(packed: list[Pixels], looks: int, size: Size, least_radius: float) -> list[list[Streak]]:
         spots, described = network(torch.from_numpy(np.stack(packed))[None].to(device), looks)
         described[:, 0].sigmoid_()
@@ -37,7 +40,7 @@ def detect_spots(frames: Iterable[Frame], network: StreakNet, pixels: int, devic
         size = window[0].size
         fine = find([picture.fine for picture in window], FINE_LOOKS, size, 0)
         coarse = find([picture.coarse for picture in window], COARSE_LOOKS, size, LEAST_COARSE_RADIUS)
-        return [(window[slot], _distinct(fine[slot] + coarse[slot])) for slot in wanted]
+        return [(window[slot], _distinct(fine[slot], coarse[slot])) for slot in wanted]
 
     waiting: dict[int, tuple[Picture, list[Streak]]] = {}  # interleaved windows finish out of frame order
     due = None
@@ -97,13 +100,22 @@ def _streak(row: list[float], scale_x: float, scale_y: float) -> Streak:
     return Streak(start, middle, end, radius * math.sqrt(scale_x * scale_y), score)
 
 
-def _distinct(streaks: list[Streak]) -> list[Streak]:
-    """Best first, without those that lie on a better one: the same object, seen twice or in part."""
+def _distinct(fine: list[Streak], coarse: list[Streak]) -> list[Streak]:
+    """Best first, without those that lie on a better one: the same object, seen twice or in part.
+
+    A sure coarse streak wins, since the fine scale sees only a piece of something that large.
+    """
+    ranked = [(s.score, s) for s in fine] + [(s.score + (s.score > SURE), s) for s in coarse]
     kept: list[Streak] = []
-    for streak in sorted(streaks, key=lambda streak: -streak.score):
-        if all(min(_gap(streak, other), _gap(other, streak)) > streak.radius + other.radius for other in kept):
+    for _, streak in sorted(ranked, key=lambda pair: -pair[0]):
+        if not any(_overlap(streak, other) for other in kept):
             kept.append(streak)
-    return kept
+    return kept[:MAX_CANDIDATES]
+
+
+def _overlap(a: Streak, b: Streak) -> bool:
+    reach = a.radius + b.radius
+    return math.dist(a.centre, b.centre) < reach + (a.length + b.length) / 2 and min(_gap(a, b), _gap(b, a)) < reach
 
 
 def _gap(streak: Streak, other: Streak) -> float:

@@ -9,6 +9,7 @@ from fmolib.errors import InputError
 from fmolib.files import PathLike, replacing
 from fmolib.formats import fmo, native, tracknet
 from fmolib.formats.labels import Labels
+from fmolib.formats.labels import labels_of as labels_of
 from fmolib.formats.table import find_rows
 from fmolib.streaks import Size, TrackPoint
 
@@ -32,13 +33,13 @@ def write_track(path: PathLike, name: str, points: Iterable[TrackPoint], size: S
         WRITERS[name](file, points, size, frames)
 
 
-def read_labels(path: PathLike, size: Size | None = None) -> Labels:
-    """Read any supported file. `size` is the picture's, which some formats need."""
+def read_labels(path: PathLike, size: Size | None = None, masks: bool = True) -> Labels:
+    """Read any supported file. Some formats need the picture's `size`. Without `masks`, none are drawn for a `csv`."""
     try:
         lines = Path(path).read_text("utf-8-sig", errors="replace").splitlines()
         for columns, read in TABLE_READERS.items():
             if (rows := find_rows(lines, columns)) is not None:
-                return read(rows, size)
+                return read(rows, size if masks or read is not native.read else None)
         lines = [line for line in lines if line.strip()]
         if not lines:
             raise InputError("is empty")

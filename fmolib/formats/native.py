@@ -2,16 +2,18 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from typing import TextIO, get_args
+from typing import TextIO, cast, get_args
 
-from fmolib.formats.labels import Labels
+from fmolib.errors import InputError
+from fmolib.formats.labels import Labels, labels_of
 from fmolib.formats.table import Row
-from fmolib.streaks import Mask, Point, Size, State, Streak, TrackPoint
+from fmolib.streaks import Size, State, Streak, TrackPoint
 
 COLUMNS = (
     *("frame", "time_s", "track", "x", "y", "x0", "y0", "x1", "y1"),
     *("radius", "left", "top", "width", "height", "score", "state"),
 )
+MAX_SIDE = 8192
 NEEDED = ("frame", "x", "y", "x0", "y0", "x1", "y1", "radius", "state")
 
 
@@ -20,7 +22,15 @@ def rows(points: Iterable[TrackPoint], size: Size) -> Iterator[tuple[float | str
     for point in points:
         streak = point.streak
         shape = (round(value, 2) for value in (*streak.centre, *streak.start, *streak.end, streak.radius))
-        yield point.frame, round(point.time_s, 6), point.track, *shape, *streak.box(size), round(streak.score, 3), point.state
+        yield (
+            point.frame,
+            round(point.time_s, 6),
+            point.track,
+            *shape,
+            *streak.box(size),
+            round(streak.score, 3),
+            point.state,
+        )
 
 
 def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -> None:
@@ -31,14 +41,14 @@ def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -
 
 def read(table: Iterable[Row], size: Size | None) -> Labels:
     """The file holds no pixels, so its masks are swept discs."""
-    points: dict[int, Point | None] = {}
-    masks: dict[int, list[Mask]] = {}
+    points = []
     for row in table:
-        frame, state = row.whole("frame"), row.cells["state"].lower()
+        state = row.cells["state"].lower()
         if state not in get_args(State):
             raise row.error("state", " or ".join(get_args(State)))
         start, centre, end = ((row.number(f"x{n}"), row.number(f"y{n}")) for n in ("0", "", "1"))
-        points.setdefault(frame, end)
-        if size and state == "seen":
-            masks.setdefault(frame, []).append(Streak(start, centre, end, row.number("radius")).mask(size))
-    return Labels({frame: points.get(frame) for frame in range(max(points, default=-1) + 1)}, masks if size else None)
+        streak = Streak(start, centre, end, row.number("radius"))
+        if not 0 <= streak.radius <= MAX_SIDE / 4 or max(map(abs, (*start, *centre, *end))) > 2 * MAX_SIDE:
+            raise InputError(f"line {row.line}: the streak is larger than any picture")
+        points.append(TrackPoint(row.whole("frame"), 0.0, 0, streak, cast(State, state)))
+    return labels_of(points, size)

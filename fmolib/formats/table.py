@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fmolib.errors import InputError
 
 MAX_TITLE_LINES = 20
+MAX_FRAMES = 10**7
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Row:
 
     def whole(self, column: str) -> int:
         value = self.number(column)
-        if value < 0 or not value.is_integer():
-            raise self.error(column, "a whole number from 0")
+        if not 0 <= value <= MAX_FRAMES or not value.is_integer():
+            raise self.error(column, f"a whole number from 0 to {MAX_FRAMES}")
         return int(value)
 
 

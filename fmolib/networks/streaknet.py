@@ -14,7 +14,7 @@ from fmolib.synthesis.samples import Sample
 
 CELL = 8  # pixels between the spots that the glance scores
 PATCH = 20  # the side of a close look, in packed pixels
-LOOKS_PER_SAMPLE = 5  # in training: this many at balls, and as many at the best impostors
+LOOKS_PER_SAMPLE = 5  # in training: this many at balls, and more at impostors
 
 
 def pack(luma: Pixels, blue: Pixels, red: Pixels) -> Pixels:
@@ -71,7 +71,9 @@ class StreakNet(nn.Module):
         weight = self.stem.weight / 16  # cheaper than scaling the pixels
         # A few frames at a time, so that their floats stay in the processor's cache.
         chunks = packed.flatten(0, 1).split(max(200_000 // packed[0, 0, ..., 0].numel(), 1))
-        x = torch.cat([functional.conv2d(part.permute(0, 3, 1, 2).to(weight.dtype), weight, None, 2, 1) for part in chunks])
+        x = torch.cat(
+            [functional.conv2d(part.permute(0, 3, 1, 2).to(weight.dtype), weight, None, 2, 1) for part in chunks]
+        )
         x = x.permute(0, 2, 3, 1).unflatten(0, packed.shape[:2])
         still = x.mean(1, keepdim=True)
         x = each_frame(self.down, x.add_(each_frame(self.scenery, still / 8) - still).relu_())
@@ -97,7 +99,9 @@ class StreakNet(nn.Module):
         rows = (row[:, None] * (CELL // 2) + span).clamp(0, height - 1)
         columns = (column[:, None] * (CELL // 2) + span).clamp(0, width - 1)
         # This frame, its neighbours, and the one furthest in time, where even a slow ball has moved on.
-        times = torch.stack([frame, (frame - 1).abs(), count - 1 - (count - 2 - frame).abs(), (frame + count // 2) % count])
+        times = torch.stack(
+            [frame, (frame - 1).abs(), count - 1 - (count - 2 - frame).abs(), (frame + count // 2) % count]
+        )
         pictures = (sample * count + times).T * (height * width)
         index = (rows[:, :, None] * width + columns[:, None])[..., None] + pictures[:, None, None]  # (N, P, P, 4)
         patches = packed.reshape(-1, 6).index_select(0, index.flatten()).view(-1, 24).to(features.dtype)
@@ -108,7 +112,7 @@ class StreakNet(nn.Module):
         centre = spots[:, [3, 2]] * CELL + 0.5 + 4 * raw[:, 1:3]
         return torch.cat([raw[:, :1], centre, 12 * raw[:, 3:5], raw[:, 5:]], dim=1)
 
-    def forward(self, packed: Tensor, looks: int, least: float = 0.02) -> tuple[Tensor, Tensor]:
+    def forward(self, packed: Tensor, looks: int, least: float = 0.06) -> tuple[Tensor, Tensor]:
         """Look at up to `looks` peaks a frame whose glance scores `least`. Returns their spots and descriptions."""
         logits, features = self.glance(packed)
         best, cells = _peaks(logits).flatten(2).topk(min(looks, logits[0, 0].numel()))
@@ -139,12 +143,14 @@ class StreakNet(nn.Module):
         on_ball = certain & (nearness > 0.1)
         lottery = torch.rand(nearness.shape, generator=torch.Generator().manual_seed(0)).to(nearness)
         balls = _best_spots(torch.where(on_ball, lottery.log() / nearness**2, -torch.inf), looks)
-        impostors = _best_spots(torch.where(nearness < 0.02, _peaks(logits.detach()), -torch.inf), looks)
-        described = self.look(packed, features, torch.cat([balls, impostors]))
+        peaks = torch.where(nearness < 0.02, _peaks(logits.detach()), -torch.inf)
+        # Some dull peaks too: in a quiet picture, those are what gets a look.
+        dull = _best_spots(torch.where(peaks > -torch.inf, lottery, -torch.inf), looks // 4)
+        described = self.look(packed, features, torch.cat([balls, _best_spots(peaks, looks * 3 // 2), dull]))
         is_ball = (torch.arange(len(described), device=packed.device) < len(balls)).float()
         verdict = functional.binary_cross_entropy_with_logits(described[:, 0], is_ball)
         truth = labels[balls[:, 0], balls[:, 1], owner[*balls.T]]
-        return glance + 3 * verdict + _geometry_error(described[: len(balls)], truth).sum() / max(len(balls), 1)
+        return glance + 5 * verdict + _geometry_error(described[: len(balls)], truth).sum() / max(len(balls), 1)
 
 
 def _peaks(logits: Tensor) -> Tensor:

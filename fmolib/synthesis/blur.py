@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from fmolib.streaks import Floats, Mask, Pixels, overlap
 from fmolib.synthesis.sprites import SUBPIXELS, Sprite
 
+LUMA = np.array([0.299, 0.587, 0.114])
+
 
 def path_psf(paths: Floats, shape: tuple[int, int], visible: NDArray[np.bool_] | None = None) -> Floats:
     """P of eq. 1: the share of each exposure that the object's centre spends at each pixel.
@@ -39,6 +41,7 @@ def paint_streaks(
     brightness: float = 1.0,
     visible: NDArray[np.bool_] | None = None,
     linear_light: bool = False,
+    chroma: float = 1.0,
 ) -> Floats:
     """Apply eq. 1 to (T, H, W, 3) frames, in place. Each streak is computed in its own small box.
 
@@ -46,6 +49,7 @@ def paint_streaks(
         paths, visible: As for `path_psf`, but the paths may leave the picture.
         brightness: The overexposure factor b. The sum is clipped to white only after blurring.
         linear_light: Mix light, as a sensor does, instead of pixel values, as the paper does.
+        chroma: The share of the change in colour that is kept. Codecs keep only a small object's brightness.
 
     Returns:
         (T,) the most that each streak changed a pixel, in grey levels.
@@ -68,12 +72,18 @@ def paint_streaks(
     foreground = cv2.merge(colour).reshape(-1, height, width, 3)
     see_through = cv2.merge([1 - cover] * 3).reshape(-1, height, width, 3)
 
+    fading = chroma * np.eye(3) + (1 - chroma) * LUMA
+
     for box, frame in enumerate(shown):
         there, here = overlap(*low[frame].tolist(), (height, width), frames.shape[1:])
         before = frames[frame][there]
         background = np.square(before, dtype=np.float32) if linear_light else before
         mixed = np.maximum(foreground[box][here] + see_through[box][here] * background, 0)
-        after = cv2.convertScaleAbs(np.sqrt(mixed) if linear_light else mixed)
+        if linear_light:
+            mixed = np.sqrt(mixed)
+        if chroma < 1:
+            mixed = np.maximum(before + cv2.transform(mixed - before, fading), 0)
+        after = cv2.convertScaleAbs(mixed)
         contrast[frame] = cv2.norm(after, before, cv2.NORM_INF)
         before[:] = after
     return contrast

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fmolib.streaks import Floats, Pixels
-from fmolib.synthesis.backgrounds import CENTRE, CERTAINTY, END, START, Background, running_median
+from fmolib.synthesis.backgrounds import CENTRE, CERTAINTY, END, RADIUS, START, Background, running_median
 from fmolib.synthesis.blur import paint_streaks, streak_mask
 from fmolib.synthesis.camera import Camera
 from fmolib.synthesis.flight import GRAVITY, Flight, Hit, Surface, fly
@@ -41,19 +41,21 @@ class Generator:
 
     def sample(self, seed: int | Sequence[int]) -> Sample:
         rng, settings = np.random.default_rng(seed), self.settings
-        frames, real_balls = self._crop(rng)
+        frames, real_balls, spot = self._crop(rng)
         camera = _random_camera(settings, rng)
         mask, labels = np.zeros(frames.shape[1:3], bool), [real_balls]
         if rng.random() >= settings.empty_share:
             for _ in range(rng.integers(*settings.balls, endpoint=True)):
-                labels.append(self._add_ball(frames, mask, camera, rng)[:, None])
+                crowded = rng.random() < settings.crowded_share
+                through = spot + rng.normal(0, 9, 2) if crowded else rng.uniform(0.05, 0.95, 2) * settings.crop_px
+                labels.append(self._add_ball(frames, mask, camera, through, rng)[:, None])
         if rng.random() < settings.compression_share:
             _, jpeg = cv2.imencode(".jpg", np.vstack(list(frames)), [cv2.IMWRITE_JPEG_QUALITY, rng.integers(45, 92)])
             frames = cv2.imdecode(jpeg, cv2.IMREAD_COLOR).reshape(frames.shape)
         return Sample(frames, mask, np.concatenate(labels, axis=1))
 
-    def _crop(self, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-        """Frames cut from a background, and the labels of the real balls in them."""
+    def _crop(self, rng: np.random.Generator) -> tuple[Pixels, Floats, Floats]:
+        """Frames cut from a background, the labels of their real balls, and the spot that they were cut around."""
         settings, side = self.settings, self.settings.crop_px
         clip = self.backgrounds[_pick([clip.weight for clip in self.backgrounds], rng)]
         count, height, width = clip.frames.shape[:3]
@@ -71,19 +73,22 @@ class Generator:
         reach = length // 2 * skip
         times = (max(min(middle, count - 1 - reach), reach) + steps * skip * (-1) ** rng.integers(2)).clip(0, count - 1)
         pan = rng.normal(0, 3, 2) * (rng.random() < settings.pan_share)
-        corners = np.add(centre, rng.uniform(-0.9, -0.1, 2) * side) + steps[:, None] * pan
-        corners = corners.clip(0, (max(width - side, 0), max(height - side, 0))).astype(int)
+        corner = np.add(centre, rng.uniform(-0.9, -0.1, 2) * side)
+        middles = (corner + steps[:, None] * pan).clip(0, (max(width - side, 0), max(height - side, 0))).astype(int)
+        middles = middles + (side - 1) / 2
+        turn = np.diag([(-1.0) ** rng.integers(2), 1])  # from the clip to the crop: a mirror, and perhaps more
+        if warped := rng.random() < settings.warp_share:
+            turn = turn @ cv2.getRotationMatrix2D((0, 0), rng.normal(0, 20), _log_uniform((0.65, 1.4), rng))[:, :2]
+        shifts = (side - 1) / 2 - middles @ turn.T
 
-        frames = np.zeros((length, side, side, 3), np.uint8)  # a small clip gets black bars
-        mirror = rng.random() < 0.5 and width >= side
-        for frame, time, (x, y) in zip(frames, times, corners):
-            crop = clip.frames[time, y : y + side, x : x + side]
-            frame[: crop.shape[0], : crop.shape[1]] = cv2.flip(crop, 1) if mirror else crop
+        options = {"flags": cv2.INTER_LINEAR if warped else cv2.INTER_NEAREST, "borderMode": cv2.BORDER_CONSTANT}
+        frames = np.empty((length, side, side, 3), np.uint8)
+        for frame, time, shift in zip(frames, times, shifts):
+            cv2.warpAffine(clip.frames[time], np.column_stack([turn, shift]), (side, side), frame, **options)
         balls = clip.balls[times]
         for column in (START, CENTRE, END):
-            balls[..., column] -= corners[:, None]
-            if mirror:
-                balls[..., column.start] = side - 1 - balls[..., column.start]
+            balls[..., column] = balls[..., column] @ turn.T + shifts[:, None]
+        balls[..., RADIUS] *= math.hypot(*turn[0])
         if median:
             frames, balls = running_median(frames, MEDIAN_WINDOW), balls[MEDIAN_WINDOW // 2 :][: settings.frames]
             balls[..., CERTAINTY] *= 0  # a median keeps a slow ball and removes a fast one
@@ -91,10 +96,12 @@ class Generator:
             mix = np.eye(3)[rng.permutation(3)] * rng.uniform(0.5, 1.2) * rng.uniform(0.9, 1.1, 3)
             matrix = np.column_stack([mix, np.full(3, rng.uniform(-15, 40))])
             frames = cv2.transform(frames.reshape(-1, side, 3), matrix).reshape(frames.shape)
-        return frames, balls
+        return frames, balls, turn @ centre + shifts[length // 2]
 
-    def _add_ball(self, frames: Pixels, mask: NDArray[np.bool_], camera: Camera, rng: np.random.Generator) -> Floats:
-        """Paint one throw on the frames and the mask, and return its (T, 8) labels."""
+    def _add_ball(
+        self, frames: Pixels, mask: NDArray[np.bool_], camera: Camera, through: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """Paint one throw, which passes `through` a pixel, on the frames and the mask, and return its (T, 8) labels."""
         settings, count = self.settings, len(frames)
         large = rng.random() < settings.large_share
         radius_px = _log_uniform(settings.large_radius_px if large else settings.radius_px, rng)
@@ -107,7 +114,7 @@ class Generator:
         paths = camera.project(flight.at(times))[0]
         middle = times.shape[1] // 2
         # The crop can lie anywhere in the camera's picture, so put it where the ball is.
-        paths += rng.uniform(0.05, 0.95, 2) * settings.crop_px - paths[count // 2, middle]
+        paths += through - paths[count // 2, middle]
         visible = np.abs(paths - paths[:, middle, None]).max(axis=2) < settings.crop_px
         paths = paths.clip(paths[:, middle, None] - settings.crop_px, paths[:, middle, None] + settings.crop_px)
         if rng.random() < settings.occlusion_share:
@@ -116,7 +123,10 @@ class Generator:
         heading = paths[count // 2, -1] - paths[count // 2, 0]
         sprite = self._sprite(radius_px, math.atan2(heading[1], heading[0]), camera.defocus_px(depth_m), rng)
         linear_light = rng.random() < settings.linear_light_share
-        contrast = paint_streaks(frames, paths, sprite, rng.uniform(*settings.brightness), visible, linear_light)
+        brightness, chroma = rng.uniform(*settings.brightness), 1.0
+        if settings.colour_loss_share and rng.random() < settings.colour_loss_share:
+            chroma = min(rng.uniform(0, 0.25) * radius_px, 1)
+        contrast = paint_streaks(frames, paths, sprite, brightness, visible, linear_light, chroma)
         if contrast[count // 2] >= FAINTEST:
             mask |= streak_mask(paths[count // 2, visible[count // 2]], sprite).within((0, 0, *mask.shape))
         certain = (contrast >= FAINTEST) & (visible.mean(axis=1) > 0.6)
@@ -168,7 +178,9 @@ def _random_camera(settings: Settings, rng: np.random.Generator) -> Camera:
     )
 
 
-def _random_flight(settings: Settings, camera: Camera, depth_m: float, speed: float, rng: np.random.Generator) -> Flight:
+def _random_flight(
+    settings: Settings, camera: Camera, depth_m: float, speed: float, rng: np.random.Generator
+) -> Flight:
     """A throw that starts `depth_m` in front of the camera and crosses the picture at about `speed` m/s."""
 
     def random_velocity() -> Floats:
@@ -188,4 +200,6 @@ def _random_flight(settings: Settings, camera: Camera, depth_m: float, speed: fl
         normal = np.array([0.0, 0.0, 1.0]) if velocity[2] < 0 else -velocity / np.linalg.norm(velocity)
         surface = Surface(start + velocity * event_s, normal, rng.uniform(0.3, 0.9), rng.uniform(0.6, 1))
     drag = min(_log_uniform(settings.drag, rng), 2 / (speed * duration))
-    return fly(start, velocity, duration, drag=drag, gravity=gravity, surface=surface, hits=hits, step_s=0.25 / camera.fps)
+    return fly(
+        start, velocity, duration, drag=drag, gravity=gravity, surface=surface, hits=hits, step_s=0.25 / camera.fps
+    )

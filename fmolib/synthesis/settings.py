@@ -20,11 +20,13 @@ class Settings:
     busy_share: float = 0.7  # crops centred on motion
     real_ball_share: float = 0.0  # crops centred on a real ball, where some are known
     pan_share: float = 0.15  # crops that slide, as if the camera turned
+    warp_share: float = 0.0  # crops that are turned and zoomed
     recolour_share: float = 0.5
 
     # Objects. Departure: the paper tints white balls in bright colours (colour_shares=(0, 0, 1, 0)).
     balls: tuple[int, int] = (1, 3)
     empty_share: float = 0.1
+    crowded_share: float = 0.0  # balls that pass the spot that the crop was centred on
     shape_shares: tuple[float, ...] = (0.5, 0.1, 0.35, 0.05)  # ball, patterned, shuttlecock, disc
     colour_shares: tuple[float, ...] = (0.45, 0.3, 0.17, 0.08)  # white, yellow, any bright, any
     radius_px: Range = (1.0, 3.5)
@@ -54,4 +56,5 @@ class Settings:
     # What a real camera does after eq. 1. Departure: the paper has none of these (all shares 0).
     linear_light_share: float = 0.5
     sharpening_share: float = 0.4
+    colour_loss_share: float = 0.0
     compression_share: float = 0.2

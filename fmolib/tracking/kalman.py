@@ -1,7 +1,8 @@
 """The tracker of section III-D: choose one blob a frame, and let a Kalman filter bridge the frames without one."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from filterpy.common import Q_discrete_white_noise
@@ -28,7 +29,7 @@ def appeal(streak: Streak, height: float) -> float:
 
 
 class KalmanTracker:
-    """Follows one object. The filter's state is (x, x speed, y, y speed) in pixels, or None while nothing is tracked."""
+    """Follows one object. `filter` holds (x, x speed, y, y speed) in pixels, or is None while nothing is tracked."""
 
     def __init__(self, size: Size) -> None:
         self.height = min(size)
@@ -84,14 +85,16 @@ class KalmanTracker:
         else:
             self.filter = self._new_filter(blob)
             held = [point for point in held if point.state == "seen"]  # the predictions were wrong
-        if last is None or math.dist(blob.centre, last.streak.centre) > MAX_SPEED * self.height * (found.time_s - last.time_s):
+        if last is None or math.dist(blob.centre, last.streak.centre) > MAX_SPEED * self.height * (
+            found.time_s - last.time_s
+        ):
             self.track += 1
             self._last = TrackPoint(found.frame, found.time_s, self.track, blob)
             self._held = [self._last]
             return []
         step = blob.centre[0] - last.streak.centre[0], blob.centre[1] - last.streak.centre[1]
         self._last, self._held = TrackPoint(found.frame, found.time_s, self.track, blob), []
-        return [TrackPoint(p.frame, p.time_s, p.track, p.streak.heading(step), p.state) for p in [*held, self._last]]
+        return [replace(point, streak=point.streak.heading(step)) for point in [*held, self._last]]
 
     def _new_filter(self, blob: Streak) -> KalmanFilter:
         kalman = KalmanFilter(dim_x=4, dim_z=2)
@@ -105,5 +108,10 @@ class KalmanTracker:
 
 def follow_kalman(detections: Iterable[Detections], size: Size) -> Iterator[TrackPoint]:
     tracker = KalmanTracker(size)
+    repeats: dict[int, Sequence[tuple[int, float]]] = {}
     for found in detections:
-        yield from tracker.update(found)
+        if found.repeats:
+            repeats[found.frame] = found.repeats
+        for point in tracker.update(found):
+            yield point
+            yield from (replace(point, frame=frame, time_s=time_s) for frame, time_s in repeats.pop(point.frame, ()))

@@ -1,0 +1,62 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+SHIPPED := fmolib/networks/shipped
+FMO_DATA ?= data
+override FMO_DATA := $(if $(filter /%,$(FMO_DATA)),,$(CURDIR)/)$(FMO_DATA)
+export FMO_DATA
+# Notebooks must start this environment's kernel, not another that is also called python3.
+export PATH := $(if $(filter /%,$(BIN)),,$(CURDIR)/)$(BIN):$(PATH)
+export JUPYTER_PREFER_ENV_PATH := 1
+TRAIN := $(BIN)/fmo train --data "$(FMO_DATA)"
+
+.PHONY: test reproduce reproduce-full notebooks lab data benchmark enet-small enet-large streaknet
+.NOTPARALLEL:
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy fmolib
+	FMO_DATA= $(BIN)/pytest -q --nbval --nbval-current-env tests notebooks
+
+reproduce: $(READY)
+	$(BIN)/python notebooks/run.py reproduce
+
+reproduce-full: enet-small enet-large streaknet reproduce
+
+# Refresh the outputs that are committed. They never show real footage.
+notebooks: $(READY)
+	FMO_DATA= $(BIN)/python notebooks/run.py refresh
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+data: $(READY)
+	$(BIN)/fmo download data/downloads.csv --to "$(FMO_DATA)"
+
+benchmark: $(READY)
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/interfaces.py
+
+# Retraining needs the footage from `make data`.
+enet-small enet-large: $(READY)
+	$(TRAIN) --recipe $@ --out $(SHIPPED)/$@.safetensors
+
+streaknet: runs/streaknet-2.safetensors
+	$(TRAIN) --recipe streaknet --start $< --out $(SHIPPED)/streaknet.safetensors
+
+runs/streaknet-2.safetensors: runs/streaknet-1.safetensors
+	$(TRAIN) --recipe streaknet-2 --start $< --out $@
+
+runs/streaknet-1.safetensors: fmolib/recipes.py | $(READY)
+	mkdir -p runs
+	$(TRAIN) --recipe streaknet-1 --out $@
+
+# torch goes first, at the tested version.
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable ".[test]"
+	touch $@

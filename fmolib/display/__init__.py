@@ -1,0 +1,1 @@
+"""Overlays, pictures, plots and widgets."""

@@ -1,0 +1,76 @@
+"""Controls that redraw a picture. They need the `notebooks` extra."""
+
+import html
+import inspect
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ipywidgets
+
+from fmolib.display.pictures import Picture
+from fmolib.errors import InputError
+
+
+class Explorer(ipywidgets.VBox):
+    """One control for each argument of `draw`, above the picture that it returns.
+
+    A control is a (least, most, step) slider, a list of choices, or `bool`. It starts at the argument's default.
+    `draw` is called at once, so that a notebook fails if it does.
+    """
+
+    def __init__(self, draw: Callable[..., Picture], **controls: Any) -> None:
+        defaults = inspect.signature(draw).parameters
+        self.draw, self.image = draw, ipywidgets.Image(format="jpeg", layout={"max_width": "900px"})
+        self.controls = {name: _control(name, spec, defaults[name].default) for name, spec in controls.items()}
+        for control in self.controls.values():
+            control.observe(self.redraw, "value")
+        self.redraw()
+        super().__init__([ipywidgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"}), self.image])
+
+    def redraw(self, _change: object = None) -> None:
+        self.image.value = self.draw(**{name: control.value for name, control in self.controls.items()})._repr_jpeg_()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """Readers without a kernel get the picture alone."""
+        return super()._repr_mimebundle_(**options) | {
+            "image/jpeg": bytes(self.image.value),
+            "text/plain": "<controls>",
+        }
+
+
+def _control(name: str, spec: Any, value: Any) -> ipywidgets.ValueWidget:
+    common = {"description": name.replace("_", " "), "value": value, "style": {"description_width": "95px"}}
+    if spec is bool:
+        return ipywidgets.Checkbox(**common)
+    if isinstance(spec, list):
+        return ipywidgets.Dropdown(options=spec, **common)
+    slider = ipywidgets.IntSlider if all(isinstance(bound, int) for bound in spec) else ipywidgets.FloatSlider
+    return slider(min=spec[0], max=spec[1], step=spec[2], continuous_update=False, **common)
+
+
+class Uploader(ipywidgets.VBox):
+    """An upload button that passes the file's path to `work`, shows what it returns, and keeps that as `result`."""
+
+    def __init__(self, work: Callable[[Path], Any]) -> None:
+        self.work, self.result = work, None
+        self.button, self.view = ipywidgets.FileUpload(accept="video/*", description="Your video"), ipywidgets.HTML()
+        self._folder = tempfile.TemporaryDirectory()  # lives as long as the widget, so that the result can re-read it
+        self.button.observe(self._receive, "value")
+        super().__init__([self.button, self.view])
+
+    def _receive(self, _change: object) -> None:
+        for upload in self.button.value:
+            path = Path(tempfile.mkdtemp(dir=self._folder.name), Path(upload["name"]).name)
+            path.write_bytes(upload["content"])
+            self.view.value = "Working..."
+            try:
+                result = self.work(path)
+                self.result, shown = result, result._repr_html_()
+            except InputError as error:
+                shown = html.escape(str(error))
+            self.view.value = shown.replace(html.escape(str(path)), html.escape(path.name))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return super()._repr_mimebundle_(**options) | {"text/plain": "<an upload button, when a kernel is running>"}

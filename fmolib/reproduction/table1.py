@@ -1,0 +1,105 @@
+"""Table I: precision, recall and F1 for each sequence and method."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fmolib import datasets
+from fmolib.api import Track, track
+from fmolib.reproduction.paper import LAST_ROW, MEASURES
+from fmolib.streaks import TrackPoint
+from fmolib.synthesis.scenes import Rally
+from fmolib.video import Source
+
+METHODS = {"difference (ours)": "difference", "I": "enet-small", "II": "enet-large", "default": "streaknet"}
+METHOD = (
+    "Precision, recall and F1 in percent, in float32, with default settings. 'difference' is our own baseline; "
+    "I and II are enet-small and enet-large with the Kalman tracker; 'default' is streaknet with the linker."
+)
+WHITE, ORANGE, BLUE, DARK = (1.0, 1.0, 1.0), (1.0, 0.55, 0.15), (0.2, 0.4, 0.95), (0.08, 0.08, 0.08)
+
+# Radius and travel per frame, in pixels of 768x432, and whatever else differs from a yellow ball.
+_SCENES: dict[str, tuple[float, float, dict]] = {
+    "speck, slow": (1.2, 8, {"colour": WHITE}),
+    "speck, fast": (1.2, 30, {"colour": WHITE}),
+    "small, slow": (2.2, 7, {}),
+    "small, fast": (2.2, 22, {}),
+    "small, very fast": (2.5, 50, {"shutter": 0.8, "brightness": 1.4}),
+    "small, dim": (2.5, 20, {"colour": (0.6, 0.62, 0.6), "brightness": 0.9}),
+    "small, dark": (2.5, 20, {"colour": DARK}),
+    "small, occluded": (2.5, 18, {"hidden": ((0.3, 0.42),)}),
+    "shuttle": (3.2, 28, {"shape": "shuttlecock", "colour": WHITE}),
+    "medium, orange": (5, 32, {"colour": ORANGE}),
+    "medium, short exposure": (6, 26, {"colour": WHITE, "shutter": 0.15}),
+    "large, blue": (12, 60, {"colour": BLUE}),
+    "large, faint": (11, 95, {"colour": (0.7, 0.7, 0.7), "shutter": 0.9}),
+    "large disc": (20, 55, {"shape": "disc", "colour": ORANGE}),
+    "huge, slow": (30, 25, {"shape": "patterned", "colour": WHITE}),
+    "huge, fast": (40, 80, {"shape": "patterned"}),
+}
+SCENES = {
+    name: Rally(seed, 24, radius_px=radius, speed_px=speed, **rest)
+    for seed, (name, (radius, speed, rest)) in enumerate(_SCENES.items(), start=100)
+}
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """One row's video and truth."""
+
+    name: str
+    source: Source
+    truth: Path | list[TrackPoint]
+
+
+def synthetic() -> Iterator[Sequence]:
+    for name, rally in SCENES.items():
+        yield Sequence(name, *rally.clip())
+
+
+def rallies() -> list[Sequence]:
+    """The labelled real clips that are present. A name ends in † if a reader cannot download its labels."""
+    with open(datasets.CHECKOUT_DATA / "downloads.csv", encoding="utf-8") as listing:
+        public = {Path(row["path"]).parts[1] for row in csv.DictReader(listing) if "/" in row["path"]}
+    points = [
+        Sequence(clip.name + " †" * (not {clip.name, clip.labels.name} & public), clip.source, clip.labels)
+        for clip in datasets.labelled_clips("points")
+    ]
+    return points + [Sequence(f"{c.name} (masks)", c.source, c.labels) for c in datasets.labelled_clips("streaks")]
+
+
+def fmo() -> list[Sequence]:
+    return [Sequence(clip.name, clip.source, clip.labels) for clip in datasets.fmo_clips()]
+
+
+Results = dict[str, tuple[Sequence, dict[str, Track]]]
+
+
+def run(sequences: Iterable[Sequence], methods: dict[str, str] = METHODS) -> Results:
+    """Track each sequence by each method, in float32."""
+    return {
+        sequence.name: (sequence, {name: track(sequence.source, model, exact=True) for name, model in methods.items()})
+        for sequence in sequences
+    }
+
+
+def tabulate(results: Results, protocol: str | None = None) -> pd.DataFrame:
+    """The paper's layout, without its last row. By default, masks are scored by `mask` and points by `strict`."""
+    rows: dict[str, dict[str, float]] = {}
+    for name, (sequence, tracks) in results.items():
+        row = rows[name] = {}
+        for method, found in tracks.items():
+            score = found.score(sequence.truth, protocol)
+            row["n"] = found.frames
+            row |= {f"{method} {m}": value for m, value in zip(MEASURES, (score.precision, score.recall, score.f1))}
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def with_average(table: pd.DataFrame) -> pd.DataFrame:
+    """Add the last row: the mean of each column, F1 too, weighted by the number of frames. Round to one decimal."""
+    last = pd.DataFrame([np.average(table, axis=0, weights=table.n)], [LAST_ROW], table.columns).assign(n=table.n.sum())
+    return pd.concat([table, last]).round(1).rename_axis("sequence")

@@ -1,0 +1,65 @@
+"""Table II: how many frames a second each network gets through, at the paper's five sizes."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import pandas as pd
+import torch
+
+from fmolib.detection.pictures import COARSE
+from fmolib.detection.spots import COARSE_LOOKS, FINE_LOOKS
+from fmolib.detection.workers import overlapped
+from fmolib.networks.tuning import tuned
+from fmolib.networks.weights import load_model
+from fmolib.reproduction.paper import TABLE2_FPS, TABLE2_HARDWARE
+from fmolib.streaks import Size
+
+METHOD = (
+    "Frames a second through the network alone, with every core, on random pixels, each side rounded up to a multiple "
+    "of 8. Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs. Default is StreakNet at both "
+    "scales with all its looks. Tracking always rescales to a model's working resolution; these runs do not."
+)
+
+
+def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FPS) -> pd.DataFrame:
+    """Time each network for at least `seconds` at each size."""
+    target = torch.device(device)
+    plain = load_model("enet-small").network.to(target)
+    fast, default = tuned(plain, target), tuned(load_model("streaknet").network, target)
+    parallel = partial(overlapped, device=target)
+
+    def both_scales(scales: list[torch.Tensor]) -> list[torch.Tensor]:
+        looks = FINE_LOOKS, COARSE_LOOKS
+        return [default(packed.to(target), n, 0)[1].cpu() for packed, n in zip(scales, looks)]
+
+    rows = {}
+    for size in sizes:
+        width, height = (-(-side // 8) * 8 for side in size)
+        frames = torch.randint(256, (1, plain.frames, height, width, 3), dtype=torch.uint8)
+        packed = [
+            torch.randint(256, (1, default.frames, height // shrink, width // shrink, 6), dtype=torch.uint8)
+            for shrink in (2, 2 * COARSE)
+        ]
+        slow = _rate(map, torch.no_grad()(lambda x: plain(x.to(target)).cpu()), frames, seconds)
+        quick = _rate(parallel, lambda x: fast(x.to(target)).cpu(), frames, seconds)
+        rows[f"{size[1]} x {size[0]}"] = {
+            f"paper ({TABLE2_HARDWARE})": TABLE2_FPS.get(size),
+            "ENet plain": slow,
+            "ENet tuned": quick,
+            "tuned / plain": quick / slow,
+            "default": default.frames * _rate(parallel, both_scales, packed, seconds / 2),
+        }
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("video resolution")
+    return table.round({column: 2 if "/" in column else 1 for column in table})
+
+
+def _rate(mapper: Callable, work: Callable, job: object, seconds: float) -> float:
+    list(mapper(work, [job] * 2))  # the first calls choose and compile kernels
+    started = time.perf_counter()
+
+    def jobs() -> Iterator[object]:
+        while time.perf_counter() - started < seconds:
+            yield from [job] * 2
+
+    return sum(1 for _ in mapper(work, jobs())) / (time.perf_counter() - started)

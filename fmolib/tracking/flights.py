@@ -1,0 +1,92 @@
+"""Judge whether a chain of candidates is a flight, and say where its ball is in each frame."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fmolib.streaks import State, Streak
+from fmolib.tracking.chains import LinkerSettings, Node, stray
+from fmolib.tracking.surroundings import moves_freely
+
+STRIDE_S = 1 / 40  # motion is judged over at least this long
+SAMPLES = 9  # steps whose surroundings are examined
+
+
+@dataclass
+class Flight:
+    """A chain, with its moments of sure, smooth and fast motion: (from, to, seconds of evidence)."""
+
+    chain: list[Node]
+    moments: list[tuple[Node, Node, float]]
+    track: int
+
+    def is_convincing(self, settings: LinkerSettings) -> bool:
+        """Judged whole, so that the fast part of a flight vouches for its slow part."""
+        evidence = sum(seconds for *_, seconds in self.moments)
+        if evidence < settings.flight_evidence_s:
+            return False
+        free = [
+            a.luma is None or b.luma is None or moves_freely(a.luma, b.luma, a.position, b.position, a.radius)
+            for a, b, _ in self.moments[:: -(-len(self.moments) // SAMPLES)]
+        ]
+        return sum(free) >= len(free) / 2 and evidence * sum(free) / len(free) >= settings.flight_evidence_s
+
+    def activity(self, clock_s: float) -> float:
+        return sum(seconds for node, _, seconds in self.moments if abs(node.clock_s - clock_s) < 1)
+
+    def report(self, step: int, clock_s: float, height: float) -> tuple[Streak, State]:
+        """The ball in a frame that the chain spans."""
+        chain = self.chain
+        at = bisect_left(chain, step, key=lambda node: node.step)
+        node = chain[at]
+        if node.step == step:
+            node.track = self.track
+            return node.streak.heading(_heading(chain, at)), "resting" if node.resting else "seen"
+        position, velocity = _bridge(chain, at, clock_s)
+        half = velocity / abs(velocity) * min(node.length, chain[at - 1].length) / 2 if velocity else 0
+        start, centre, end = ((z.real * height, z.imag * height) for z in (position - half, position, position + half))
+        return Streak(start, centre, end, node.streak.radius, 0.0), "bridged"
+
+
+def flying_moments(chain: list[Node], settings: LinkerSettings) -> list[tuple[Node, Node, float]]:
+    spaced = chain[:1]
+    for node in chain:
+        if node.clock_s - spaced[-1].clock_s >= STRIDE_S:
+            spaced.append(node)
+    moments = []
+    for a, b, c in zip(spaced, spaced[1:], spaced[2:]):
+        seconds = c.clock_s - b.clock_s
+        smooth = stray(settings, _velocity(a, b), seconds, c.position - b.position, b) < 2.5
+        unbroken = c.step - a.step == 2 or c.clock_s - a.clock_s < 0.13
+        if smooth and unbroken and abs(_velocity(a, c)) > settings.flight_speed:
+            moments.append((b, c, a.streak.score * b.streak.score * c.streak.score * min(seconds, 0.05)))
+    return moments
+
+
+def _velocity(a: Node, b: Node) -> complex:
+    return (b.position - a.position) / (b.clock_s - a.clock_s)
+
+
+def _heading(chain: list[Node], at: int) -> tuple[float, float]:
+    """The step to or from a node that lies best along its streak. At a hit, the other one points elsewhere."""
+    axis = complex(*chain[at].streak.end) - complex(*chain[at].streak.start)
+    steps = [b.position - a.position for a, b in pairwise(chain[max(at - 1, 0) : at + 2])]
+    step = max(steps, key=lambda step: abs((step * axis.conjugate()).real), default=0j)
+    return step.real, step.imag
+
+
+def _bridge(chain: list[Node], at: int, clock_s: float) -> tuple[complex, complex]:
+    """Position and velocity in the gap before `chain[at]`.
+
+    The ball keeps the velocity that it had, then takes the one that it has afterwards. Where those two lines
+    meet is the hit, whose corner a straight line would cut.
+    """
+    a, b = chain[at - 1], chain[at]
+    across, gap, elapsed = _velocity(a, b), b.clock_s - a.clock_s, clock_s - a.clock_s
+    before = _velocity(chain[at - 2], a) if at > 1 else across
+    after = _velocity(b, chain[at + 1]) if at + 1 < len(chain) else across
+    change = before - after
+    turn_s = min(max(((across - after) / change).real, 0), 1) * gap if change else 0
+    miss = (across - after) * gap - change * turn_s  # shared out evenly, so that the bridge ends on b
+    position = a.position + before * min(elapsed, turn_s) + after * max(elapsed - turn_s, 0) + miss * elapsed / gap
+    return position, before if elapsed < turn_s else after

@@ -1,0 +1,39 @@
+"""Tell a ball from a spot that is carried along: a mark on the ground as the camera pans, a logo, a shoe."""
+
+import cv2
+import numpy as np
+
+from fmolib.streaks import Pixels
+
+REACH = 0.045  # how far around the spot to look, in picture heights
+MAX_PAN = 0.04  # between the two pictures
+NOISE = 1.0  # grey levels
+CLEARLY_BETTER = 0.4
+
+
+def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, radius: float) -> bool:
+    """Whether a spot's surroundings clearly did something else than move with it from `start` to `end`.
+
+    Positions (x + iy) and `radius` are in picture heights.
+    """
+    height = min(before.shape)
+    half, pan, step = round((REACH + radius) * height), round(MAX_PAN * height), (end - start) * height
+
+    def patch(luma: Pixels, centre: complex, spare: int = 0) -> Pixels:
+        side = 2 * (half + spare) + 1
+        return cv2.getRectSubPix(luma, (side, side), (centre.real * height, centre.imag * height))
+
+    first = patch(before, start)
+    around = np.ones_like(first)
+    ends = [(half + round(share * step.real), half + round(share * step.imag)) for share in (-0.5, 1.5)]
+    cv2.line(around, *ends, 0, round(2 * radius * height) + 3)  # leave out the spot itself, in both pictures
+
+    def mismatch(centre: complex) -> float:
+        return cv2.mean(cv2.absdiff(first, patch(after, centre)), around)[0]
+
+    bar = CLEARLY_BETTER * (mismatch(end) + NOISE) - NOISE / 2
+    if mismatch(start) < bar:
+        return True
+    # The camera may be moving, so find where the surroundings went.
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(patch(after, start, pan), first, cv2.TM_SQDIFF, mask=around))[2]
+    return mismatch(start + complex(x - pan, y - pan) / height) < bar
