@@ -1,0 +1,92 @@
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fmolib
+from fmolib.detection import Detector
+from fmolib.detection.segments import blobs, centred_windows
+from fmolib.detection.spots import _windows
+from fmolib.streaks import Streak
+from fmolib.video import Video
+
+
+def test_windows_are_centred_and_mirrored():
+    assert list(centred_windows("abcd", 5)) == [list(w) for w in ("cbabc", "babcd", "abcdc", "bcdcb")]
+    assert list(centred_windows("a", 3)) == [list("aaa")]
+
+
+@given(st.lists(st.tuples(st.sampled_from([1 / 25, 1 / 60, 1 / 240]), st.integers(1, 90), st.booleans()), max_size=4))
+def test_every_picture_gets_one_result_from_a_full_window_of_one_shot(stretches):
+    pictures, clock_s, shot = [], 0.0, 0
+    for seconds, count, cut in stretches:
+        shot += cut
+        for index in range(count):
+            clock_s += seconds
+            pictures.append(SimpleNamespace(clock_s=clock_s, cut=cut and index == 0, shot=shot))
+    windows = list(_windows(pictures, 8))
+    assert sorted(window[slot].clock_s for window, new in windows for slot in new) == [p.clock_s for p in pictures]
+    assert all(len(window) == 8 and len({p.shot for p in window}) == 1 for window, _ in windows)
+
+
+def test_a_blob_is_measured_in_source_pixels():
+    probability = Streak((20, 10), (35, 20), (50, 30), 4).mask((80, 60)).within((0, 0, 80, 60)).astype(np.float32)
+    (streak,) = blobs(probability, (240, 180))
+    streak = streak.heading((1, 0))
+    assert (*streak.start, *streak.end, streak.radius) == pytest.approx((61, 31, 151, 91, 12), abs=1.5)
+
+
+def test_repeated_frames_and_cuts_are_noticed(rally):
+    frames = [*rally[0][[0, 1, 2, 2, 3, 4, 5]], *(255 - rally[0][6:9])]
+    found = list(Detector("streaknet")(Video(frames)))
+    assert [(d.frame, [frame for frame, _ in d.repeats]) for d in found if d.repeats] == [(2, [3])]
+    assert [d.frame for d in found if d.cut] == [7]
+
+
+@pytest.mark.parametrize(
+    ("model", "tracker", "radius", "speed", "protocol"),
+    [
+        ("enet-small", None, 2.5, 18, "strict"),
+        ("enet-large", None, 18, 60, "mask"),
+        ("difference", None, 4, 40, "mask"),
+        (None, "kalman", 2.5, 18, "strict"),
+        (None, None, 1.5, 25, "strict"),
+        (None, None, 6, 30, "mask"),
+        (None, None, 40, 70, "mask"),
+    ],
+)
+def test_each_model_follows_the_balls_it_is_for(model, tracker, radius, speed, protocol):
+    frames, truth = fmolib.Rally(seed=7, frames=16, radius_px=radius, speed_px=speed).clip()
+    assert fmolib.track(frames, model, tracker).score(truth, protocol).f1 >= (60 if model == "difference" else 80)
+
+
+def test_the_default_finds_ends_to_a_fraction_of_a_pixel(rally):
+    frames, truth = rally
+    found = {point.frame: point.streak for point in fmolib.track(frames).points}
+    assert np.median([math.dist(found[p.frame].centre, p.streak.centre) for p in truth]) < 0.8
+    assert np.median([math.dist(found[p.frame].end, p.streak.end) for p in truth]) < 1
+
+
+@pytest.mark.parametrize(("fps", "stored_twice"), [(25, False), (30, True), (240, False)])
+def test_the_frame_rate_does_not_matter(fps, stored_twice):
+    frames, truth = fmolib.Rally(seed=2, frames=int(0.6 * fps), fps=fps, speed_px=540 / fps).clip()
+    copies = 1 + stored_twice
+    found = fmolib.track(frames.repeat(copies, axis=0), fps=fps * copies)
+    ends = {point.frame: point.streak.end for point in found.points}
+    errors = [math.dist(ends.get(copies * p.frame + copies - 1, (0, 0)), p.streak.end) for p in truth]
+    assert np.mean(np.array(errors) < 6) > 0.9 and found.table.track.nunique() == 1
+
+
+def test_players_without_a_ball_give_no_track():
+    frames, _ = fmolib.Rally(seed=5, frames=45, hidden=((-1, 99),)).clip()
+    assert fmolib.track(frames).points == []
+
+
+@pytest.mark.parametrize("model", ["streaknet", "enet-large", "difference"])
+@pytest.mark.parametrize("shape", [(1, 9, 15, 3), (3, 301, 7, 3)])
+def test_tiny_and_short_clips_work(model, shape):
+    result = fmolib.track(np.zeros(shape, np.uint8), model)
+    assert (result.frames, len(result.table)) == (shape[0], 0)

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra.numpy import arrays
+
+from fmolib import InputError
+from fmolib.formats import read_labels, write_track
+from fmolib.streaks import Mask, Streak, TrackPoint
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reader(text, size=(1000, 500)):
+        (tmp_path / "labels.csv").write_bytes(text.encode())
+        return read_labels(tmp_path / "labels.csv", size)
+
+    return reader
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Frame,Visibility,X,Y\n2,1,500.5,100\n3,0,0,0\n",
+        "Frame,Visibility,X,Y,Z,Event\n2,1,500.5,100.0,0,0\n3,1,0.0,0.0,0,0\n",
+        "\ufeffMy rally\r\n\r\ny;x;FRAME;visibility\r\n100;500,5;2;1\r\n;;;\r\n0;0;3;0\r\n",
+        '"Frame"\t"Ball"\t"x"\t"y"\n2\t1\t0.5005\t0.2\n3\t0\t-1.000\t-1.000',
+        "file name,visibility,x-coordinate,y-coordinate,status\n0003.jpg,0,,,\n0002.JPG,3,500.5,100,0\n",
+    ],
+)
+def test_every_spelling_gives_the_same_points(read, text):
+    assert read(text).points == {2: pytest.approx((500.5, 100)), 3: None}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("a,b\n1,2", "no header"),
+        ("Frame,Visibility,X,Y\n0,1,left,3", "line 2: X is 'left'"),
+        ("Frame,Visibility,X,Y\n0,1,nan,3", "must be a number"),
+        ("Frame,Visibility,X,Y\n0,1,3,5,4,5", "more values"),
+        ("Frame;Visibility;X;Y\n0;1;1,234;3", "thousands or decimals"),
+        ("Frame,Visibility,X,Y\n0,1,3,3\n0,1,4,4", "already has"),
+        ("Frame,Ball,x,y\n0,1,640,0.5", "fraction"),
+        ("1000 500 3 1\n", "older FMO"),
+        ("1000 500 3 0 2\n1 2 5 5\n2 4 1", "cut short"),
+        ("640 480 3 0 0\n", "640x480"),
+    ],
+)
+def test_bad_files_name_their_cause(read, text, cause):
+    with pytest.raises(InputError, match=f"labels.csv: .*{cause}"):
+        read(text)
+
+
+def test_fmo_offsets_odd_runs_and_repeated_frames(read):
+    masks = read("4 3 9 2 3\n3 2 0 2\n3 1 10\n5 4 3 2 1 1\n", (4, 3)).masks
+    pixels = {frame: [np.flatnonzero(m.within((0, 0, 4, 3))).tolist() for m in found] for frame, found in masks.items()}
+    assert pixels == {0: [[0, 1], [10, 11]], 2: [[3, 4, 6]]}
+
+
+@given(arrays(bool, (5, 7)))
+def test_any_mask_survives_the_fmo_format(tmp_path_factory, pixels):
+    path = tmp_path_factory.getbasetemp() / "mask.txt"
+    write_track(path, "fmo", [TrackPoint(1, 0, 1, Streak((0, 0), (0, 0), (0, 0), 1, 1, Mask(0, 0, pixels)))], (7, 5), 2)
+    found = [mask.within((0, 0, 7, 5)).tolist() for mask in read_labels(path).masks.get(1, [])]
+    assert found == ([pixels.tolist()] if pixels.any() else [])
+
+
+def test_what_each_format_writes(tmp_path):
+    points = [
+        TrackPoint(0, 0.0, 1, Streak((10, 5), (12, 5), (14, 5), 1, 0.9)),
+        TrackPoint(0, 0.0, 2, Streak((30, 9), (30, 9), (30, 9), 1, 0.5), "resting"),
+        TrackPoint(2, 0.08, 1, Streak((0, 0), (0, 0), (-2, 0), 1, 0), "bridged"),
+    ]
+    for name in ("csv", "tracknet", "fmo"):
+        write_track(tmp_path / name, name, points, (40, 20), 4)
+    assert (tmp_path / "tracknet").read_text() == "Frame,Visibility,X,Y\n0,1,14,5\n1,0,0,0\n2,1,1,0\n3,0,0,0\n"
+    assert (tmp_path / "fmo").read_text() == "40 20 4 0 1\n1 6 170 5 34 7 34 5\n"
+    assert (tmp_path / "csv").read_text().splitlines()[:2] == [
+        "frame,time_s,track,x,y,x0,y0,x1,y1,radius,left,top,width,height,score,state",
+        "0,0.0,1,12,5,10,5,14,5,1,9,4,7,3,0.9,seen",
+    ]
+    ours = read_labels(tmp_path / "csv", (40, 20))
+    assert ours.points == {0: (14, 5), 1: None, 2: (-2, 0)}
+    assert {frame: [mask.area for mask in masks] for frame, masks in ours.masks.items()} == {0: [17]}
