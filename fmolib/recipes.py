@@ -105,18 +105,21 @@ STREAKNET_2 = replace(
     seed=1,
 )
 
-STREAKNET = replace(
+STREAKNET_3 = replace(
     STREAKNET_2,
     settings=replace(STREAKNET_2.settings, warp_share=0.4, crowded_share=0.45, pan_share=0.2, real_ball_share=0.12),
     clip_frames=170,
-    steps=13000,
+    steps=9000,
     seed=2,
 )
+
+STREAKNET = replace(STREAKNET_3, seed=3)
 
 RECIPES = {
     "streaknet": STREAKNET,
     "streaknet-1": STREAKNET_1,
     "streaknet-2": STREAKNET_2,
+    "streaknet-3": STREAKNET_3,
     "enet-small": ENET_SMALL,
     "enet-large": ENET_LARGE,
 }

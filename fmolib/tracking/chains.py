@@ -20,7 +20,7 @@ class LinkerSettings:
     lag_s: float = 2.0  # how much of the future a decision waits for
     max_gap_s: float = 0.3  # the longest gap that is bridged
     max_speed: float = 20.0
-    trust: float = 1.0  # added to each candidate's log odds; higher follows fainter balls, and more clutter
+    trust: float = 0.2  # added to each candidate's log odds; higher follows fainter balls, and more clutter
     max_gain: float = 4.0  # so that one sure impostor cannot pay for a detour
     start_cost: float = 9.0
     gap_cost: float = 0.7
