@@ -3,20 +3,36 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fmolib.errors import InputError
+from fmolib.errors import InputError as InputError
 
 if TYPE_CHECKING:
-    from fmolib.api import Track, evaluate, synthesize, track
-    from fmolib.synthesis.scenes import Rally
-    from fmolib.teaching import train
+    from fmolib.adaptation import adapt as adapt
+    from fmolib.api import evaluate as evaluate
+    from fmolib.api import live as live
+    from fmolib.api import load as load
+    from fmolib.api import synthesize as synthesize
+    from fmolib.api import track as track
+    from fmolib.batches import track_many as track_many
+    from fmolib.result import Damaged as Damaged
+    from fmolib.result import Interrupted as Interrupted
+    from fmolib.result import Track as Track
+    from fmolib.synthesis.scenes import Rally as Rally
+    from fmolib.teaching import train as train
 
-__all__ = ["InputError", "Rally", "Track", "evaluate", "synthesize", "track", "train"]
+_HOMES = {
+    "adaptation": ["adapt"],
+    "api": ["evaluate", "live", "load", "synthesize", "track"],
+    "batches": ["track_many"],
+    "result": ["Damaged", "Interrupted", "Track"],
+    "synthesis.scenes": ["Rally"],
+    "teaching": ["train"],
+}
+__all__ = ["InputError", *(name for names in _HOMES.values() for name in names)]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use: torch takes over a second, and `fmo --help` does not need it."""
-    if name not in __all__:
-        raise AttributeError(f"module 'fmolib' has no attribute {name!r}")
-    return getattr(
-        import_module({"Rally": "fmolib.synthesis.scenes", "train": "fmolib.teaching"}.get(name, "fmolib.api")), name
-    )
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"fmolib.{home}"), name)
+    raise AttributeError(f"module 'fmolib' has no attribute {name!r}")

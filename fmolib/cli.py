@@ -1,18 +1,19 @@
 """The `fmo` command: parses arguments, calls the public API and prints."""
 
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from tqdm import tqdm
 from typer import Argument, Option
 
 import fmolib
-from fmolib.files import check_targets
+from fmolib.files import check_targets, numbered
 
 if TYPE_CHECKING:
     from fmolib.streaks import Progress
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Track fast balls in ordinary video.", add_completion=False, rich_markup_mode=None)
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the best present.")]
+Weights = Annotated[str | None, Option(help="streaknet, enet-small, enet-large, difference or a file.")]
+Overlay = Annotated[Path | None, Option(help="Also write an MP4 with the track drawn on it.")]
+Fps = Annotated[float | None, Option(help="The rate it was filmed at, in place of its timestamps.")]
+Start = Annotated[float, Option(help="Seconds into the video.")]
+End = Annotated[float | None, Option(help="Seconds into the video.")]
 
 
 @contextmanager
@@ -33,35 +39,145 @@ def _bar(label: str, unit: str = "frame") -> Iterator["Progress"]:
         yield advance
 
 
+@contextmanager
+def _reporting_interrupts() -> Iterator[None]:
+    """Typer would end in silence, without saying where the partial track went."""
+    try:
+        yield
+    except fmolib.Interrupted as stop:
+        tqdm.write(f"fmo: {stop}", sys.stderr)
+        raise
+
+
+def _new_name(source: Path, kind: str, suffix: str) -> Path:
+    return next(name for name in numbered(f"{source.resolve().stem}_{kind}", suffix) if not name.exists())
+
+
+def _numbers(option: str, text: str, count: int) -> list[float]:
+    try:
+        numbers = [float(part) for part in re.split(r"[\s,;]+", text.strip())]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count:
+        raise fmolib.InputError(f"--{option} must be {count} numbers with commas between them, got {text!r}")
+    return numbers
+
+
+def _summarise(source: Path, what: str, *written: Path | None) -> None:
+    print(f"{source}: {what}; wrote {' and '.join(str(path) for path in written if path)}")
+
+
 @app.command()
 def track(
-    source: Annotated[Path, Argument(help="A video, or a folder of images.")],
+    sources: Annotated[list[Path], Argument(help="Videos, or folders of images.")],
     out: Annotated[Path | None, Option(help="Default: a new NAME_track.csv in this folder.")] = None,
-    format: Annotated[str, Option(help="csv, tracknet or fmo.")] = "csv",
-    video: Annotated[Path | None, Option(help="Also write an MP4 with the track drawn on it.")] = None,
-    model: Annotated[str | None, Option(help="streaknet, enet-small, enet-large, difference or a file.")] = None,
+    out_dir: Annotated[Path | None, Option(help="A folder for many videos' tracks. Finished ones are skipped.")] = None,
+    format: Annotated[str, Option(help="csv, tracknet, fmo, mot or cvat.")] = "csv",
+    video: Overlay = None,
+    model: Weights = None,
     tracker: Annotated[str | None, Option(help="linker or kalman. Default: the model's own.")] = None,
-    fps: Annotated[float | None, Option(help="The rate it was filmed at, in place of its timestamps.")] = None,
+    fps: Fps = None,
+    start: Start = 0,
+    end: End = None,
     device: Device = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, for --out-dir.")] = None,
 ) -> None:
-    """Follow the balls in a video."""
-    from fmolib.formats import check_format
+    """Follow the balls in one video or many."""
+    from fmolib.batches import track_into
+    from fmolib.formats import suffix_of
     from fmolib.video import Video
 
-    check_format(format)
-    stem, suffix = f"{source.resolve().stem}_track", ".txt" if format == "fmo" else ".csv"
-    names = (Path(f"{stem}{f'_{n}' * (n > 1)}{suffix}") for n in count(1))
-    out = out or next(name for name in names if not name.exists())
-    check_targets(out, video, inputs=[*Video(source).files, model])
-    with _bar("tracking") as progress:
-        result = fmolib.track(source, model, tracker, fps=fps, device=device, progress=progress)
-    result.save(out, format)
+    suffix = suffix_of(format)
+    options = {"model": model, "tracker": tracker, "fps": fps, "start": start, "end": end, "device": device}
+    if out_dir:
+        if out or video:
+            raise fmolib.InputError("--out and --video name one file each, so they cannot go with --out-dir")
+        return _track_many(sources, out_dir, format, scheduler, options)
+    if len(sources) > 1 or scheduler:
+        raise fmolib.InputError("several videos, or a scheduler, need --out-dir")
+    out = out or _new_name(sources[0], "track", suffix)
+    check_targets(out, video, inputs=[*Video(sources[0]).files, model])
+    with _bar("tracking") as progress, _reporting_interrupts():
+        result = track_into(out, format, sources[0], progress=progress, **options)
     if video:
         with _bar("drawing") as progress:
             result.render(video, progress)
-    print(
-        f"{source}: {result!r}, at {result.frames / result.seconds:.0f} fps; wrote {out}{f' and {video}' * bool(video)}"
-    )
+    _summarise(sources[0], f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", out, video)
+
+
+def _track_many(
+    sources: list[Path], out_dir: Path, format: str, scheduler: str | None, options: dict[str, Any]
+) -> None:
+    failed = False
+    with ExitStack() as stack:
+        executor = None
+        if scheduler:
+            if not find_spec("distributed"):
+                raise fmolib.InputError("--scheduler needs Dask; install fmolib with its `cluster` extra")
+            from distributed import Client
+
+            executor = stack.enter_context(Client(scheduler, timeout=10)).get_executor(pure=False)
+        for outcome in fmolib.track_many(sources, out_dir, format, executor, **options):
+            print("fmo: " * outcome.failed + outcome.message, file=sys.stderr if outcome.failed else None, flush=True)
+            failed |= outcome.failed
+    raise typer.Exit(failed)
+
+
+@app.command()
+def measure(
+    source: Annotated[Path, Argument(help="A video, or a folder of images.")],
+    out: Annotated[Path | None, Option(help="Hits and bounces. Default: a new NAME_events.csv.")] = None,
+    speeds: Annotated[Path | None, Option(help="Also write each frame's speed, as CSV.")] = None,
+    plot: Annotated[Path | None, Option(help="Also draw the speeds and the bounce map, as PNG.")] = None,
+    court: Annotated[str | None, Option(help="tennis, badminton, table-tennis, NAME-doubles, or metres: 9x18.")] = None,
+    corners: Annotated[str, Option(help="x,y,x,y,x,y,x,y: one baseline's ends, then on round the court.")] = "",
+    track: Annotated[Path | None, Option(help="A saved csv track, to use in place of tracking again.")] = None,
+    model: Weights = None,
+    fps: Fps = None,
+    start: Start = 0,
+    end: End = None,
+    device: Device = None,
+) -> None:
+    """Find hits, bounces and speeds; with a court, also line calls and km/h."""
+    from fmolib.measures import view_of
+    from fmolib.video import Video
+
+    if track and (model or fps or start or end):
+        raise fmolib.InputError("--model, --fps, --start and --end apply while tracking, so not with --track")
+    clip, out = Video(source), out or _new_name(source, "events", ".csv")
+    numbers = _numbers("corners", corners, 8) if corners else []
+    points = list(zip(numbers[::2], numbers[1::2]))
+    view_of(court, points, clip.size)
+    check_targets(out, speeds, plot, inputs=[*clip.files, model, track])
+    with _bar("tracking") as progress:
+        options: dict[str, Any] = {"fps": fps, "start": start, "end": end, "device": device, "progress": progress}
+        found = fmolib.load(track, source) if track else fmolib.track(source, model, **options)
+    result = found.measure(court, points)
+    result.save(out, speeds, plot)
+    _summarise(source, repr(result), out, speeds, plot)
+
+
+@app.command()
+def adapt(
+    videos: Annotated[list[Path], Argument(help="Footage from your venue, with a ball in play.")],
+    out: Annotated[Path, Option(help="The .safetensors file, for `fmo track --model`.")],
+    ball: Annotated[Path | None, Option(help="A photo of an unusual ball, cropped to it.")] = None,
+    model: Annotated[str, Option(help="The weights to start from.")] = "streaknet",
+    steps: Annotated[int | None, Option(help="Default: a few minutes' worth.")] = None,
+    device: Device = None,
+) -> None:
+    """Fine-tune the default tracker on your own footage, with no labels."""
+    with _bar("adapting", "step") as progress:
+        result = fmolib.adapt(
+            videos,
+            out,
+            ball=ball,
+            weights=model,
+            steps=steps,
+            device=device,
+            on_step=lambda s: progress(s.number, s.total),
+        )
+    print(f"{result!r}; wrote {out}")
 
 
 @app.command()
@@ -70,7 +186,7 @@ def evaluate(
     labels: Annotated[Path, Argument(help="A label file.")],
     source: Annotated[Path | None, Option(help="The video, for its picture size.")] = None,
     protocol: Annotated[
-        str | None, Option(help="mask, mask-lenient, strict, tracknet or fast. Default: mask or strict, by the labels.")
+        str | None, Option(help="mask, mask-lenient, strict, tracknet, fast or box. Default: by what the files hold.")
     ] = None,
 ) -> None:
     """Score a track against labels."""
@@ -100,7 +216,7 @@ def train(
     out: Annotated[Path, Option(help="The .safetensors file. Repeat an interrupted command to resume it.")],
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
     recipe: Annotated[
-        str, Option(help="enet-small, enet-large, streaknet-1, streaknet-2 or streaknet.")
+        str, Option(help="enet-small, enet-large, streaknet, or its rounds streaknet-1 to -3.")
     ] = "enet-small",
     start: Annotated[str | None, Option(help="Weights to fine-tune. Default: the recipe's.")] = None,
     data: Annotated[Path | None, Option(help="The downloaded data, for the recipe's own footage.")] = None,

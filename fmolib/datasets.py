@@ -12,7 +12,7 @@ import requests
 from fmolib.errors import InputError
 from fmolib.files import PathLike, replacing
 from fmolib.streaks import Progress
-from fmolib.video import VIDEO_SUFFIXES
+from fmolib.video.images import VIDEO_SUFFIXES
 
 CHECKOUT_DATA = Path(__file__).parents[1] / "data"
 UNREACHABLE = "its server cannot be reached; are you offline?"
@@ -130,7 +130,7 @@ def _fetch(url: str, sha256: str, target: Path) -> str | None:
                         with replacing(target.with_name(Path(member).name)) as scratch:
                             scratch.write_bytes(archive.read(member))
     except requests.HTTPError as error:
-        return f"its server answered {error.response.status_code}"
+        return f"its server answered {getattr(error.response, 'status_code', 'with an error')}"
     except (requests.ConnectionError, requests.Timeout):
         return UNREACHABLE
     except requests.RequestException:

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from fmolib.errors import InputError
@@ -41,3 +42,8 @@ def replacing(target: PathLike) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def numbered(stem: PathLike, suffix: str) -> Iterator[Path]:
+    """STEM.SUFFIX, STEM_2.SUFFIX, STEM_3.SUFFIX and so on."""
+    return (Path(f"{stem}{f'_{number}' * (number > 1)}{suffix}") for number in count(1))

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 
 from fmolib.errors import InputError
-from fmolib.formats.labels import Labels
+from fmolib.formats.labels import Corners, Labels, corners_of
 from fmolib.streaks import Mask, Point, Size
 
-PROTOCOLS = ("mask", "mask-lenient", "strict", "tracknet", "fast")
+PROTOCOLS = ("mask", "mask-lenient", "strict", "tracknet", "fast", "box")
 TRACKNET_SIZE, TRACKNET_TOLERANCE = (512, 288), 4
 FAST_PX = 10
 LEAST_IOU = 0.5
+BOX_SPARE_PX = 2
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ class Score:
         return f"precision {self.precision:.1f}  recall {self.recall:.1f}  F1 {self.f1:.1f}  ({counts})"
 
 
-def natural_protocol(truth: Labels) -> str:
+def natural_protocol(truth: Labels, found: Labels | None = None) -> str:
+    """The one that suits what the files hold."""
+    if any(labels and labels.points is None and labels.masks is None for labels in (truth, found)):
+        return "box"
     return "mask" if truth.points is None else "strict"
 
 
@@ -54,6 +58,9 @@ def score_frames(found: Labels, truth: Labels, protocol: str, size: Size | None 
     """The verdict on each frame that the protocol counts. Point protocols need the picture's `size`."""
     if protocol not in PROTOCOLS:
         raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}, got {protocol!r}")
+    if protocol == "box":
+        ours = _boxes(found)
+        return {frame: _score_boxes(ours.get(frame, []), boxes) for frame, boxes in _boxes(truth).items()}
     if protocol.startswith("mask"):
         if found.masks is None or truth.masks is None:
             raise InputError(
@@ -89,9 +96,31 @@ def _score_point(found: Point | None, truth: Point | None, size: Size, lenient: 
 
 def _score_masks(found: list[Mask], truth: list[Mask], lenient: bool) -> Score:
     pairs = sorted(((a.iou(b), i, j) for i, a in enumerate(found) for j, b in enumerate(truth)), reverse=True)
+    exact = count_matches([(i, j) for iou, i, j in pairs if iou > LEAST_IOU], len(found), len(truth))
+    return Score(exact.hits, exact.false, max(exact.misses - exact.false, 0)) if lenient else exact
+
+
+def _boxes(labels: Labels) -> dict[int, list[Corners]]:
+    """A point counts as a box with no area."""
+    if labels.boxes is not None:
+        return labels.boxes
+    if labels.points is not None:
+        return {frame: [(*point, *point)] if point else [] for frame, point in labels.points.items()}
+    return {frame: [corners_of(mask.box) for mask in masks] for frame, masks in (labels.masks or {}).items()}
+
+
+def _score_boxes(found: list[Corners], truth: list[Corners]) -> Score:
+    def holds(a: Corners, b: Corners) -> bool:
+        return all(a[k] - BOX_SPARE_PX <= (b[k] + b[k + 2]) / 2 <= a[k + 2] + BOX_SPARE_PX for k in (0, 1))
+
+    pairs = [(i, j) for i, a in enumerate(found) for j, b in enumerate(truth) if holds(a, b) or holds(b, a)]
+    return count_matches(pairs, len(found), len(truth))
+
+
+def count_matches(pairs: list[tuple[int, int]], found: int, true: int) -> Score:
+    """Take (found, true) `pairs` in order, each object at most once. What is left over is false or missed."""
     matches: dict[int, int] = {}
-    for iou, i, j in pairs:
-        if iou > LEAST_IOU and i not in matches and j not in matches.values():
+    for i, j in pairs:
+        if i not in matches and j not in matches.values():
             matches[i] = j
-    false, misses = len(found) - len(matches), len(truth) - len(matches)
-    return Score(len(matches), false, max(misses - false, 0) if lenient else misses)
+    return Score(len(matches), found - len(matches), true - len(matches))

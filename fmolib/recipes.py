@@ -39,7 +39,7 @@ class Recipe:
     seed: int = 0
 
 
-ENET_SMALL = Recipe(settings=Settings(crop_px=96))
+ENET_SMALL = Recipe(settings=Settings(crop_px=96, radius_px=(0.9, 3.5), colour_loss_share=0.5), steps=3000)
 
 ENET_LARGE = replace(
     ENET_SMALL,
@@ -55,9 +55,10 @@ ENET_LARGE = replace(
         slow_speed_px=(3.0, 10.0),
         shutter=(0.3, 1.0),
         softness_px=(0.3, 1.2),
+        shadow_share=0.5,
     ),
     footage={"backgrounds": 1.0, "courts": 1.0},
-    steps=2000,
+    steps=1500,
     learning_rate=3e-3,
 )
 
@@ -107,13 +108,33 @@ STREAKNET_2 = replace(
 
 STREAKNET_3 = replace(
     STREAKNET_2,
-    settings=replace(STREAKNET_2.settings, warp_share=0.4, crowded_share=0.45, pan_share=0.2, real_ball_share=0.12),
+    settings=replace(
+        STREAKNET_2.settings,
+        warp_share=0.5,
+        crowded_share=0.35,
+        pan_share=0.2,
+        real_ball_share=0.12,
+        decoy_share=0.55,
+        flicker_share=0.15,
+    ),
     clip_frames=170,
-    steps=9000,
+    steps=8000,
     seed=2,
 )
 
 STREAKNET = replace(STREAKNET_3, seed=3)
+
+# `fmo adapt`: every clip shows a real ball, and small steps keep what the network already knows.
+ADAPTATION = replace(
+    STREAKNET,
+    settings=replace(STREAKNET.settings, real_ball_share=0.3, recolour_share=0.15, warp_share=0.3),
+    drawn_courts=1,
+    shrunk_share=0.05,
+    real_balls=("*",),
+    self_training=("*",),
+    steps=600,
+    learning_rate=6e-4,
+)
 
 RECIPES = {
     "streaknet": STREAKNET,

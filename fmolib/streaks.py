@@ -55,8 +55,8 @@ class Mask:
         return Mask(there[1].start + x, there[0].start + y, inside[y : y + height, x : x + width].copy())
 
     def iou(self, other: "Mask") -> float:
-        shared = np.count_nonzero(self.pixels & other.within(self.box))
-        return float(shared / max(self.area + other.area - shared, 1))
+        shared = int(np.count_nonzero(self.pixels & other.within(self.box)))
+        return shared / max(self.area + other.area - shared, 1)
 
 
 def overlap(
@@ -182,3 +182,10 @@ def main_points(points: Iterable[TrackPoint]) -> dict[int, Point]:
     for point in points:
         ends.setdefault(point.frame, point.streak.end)
     return ends
+
+
+def by_track(points: Iterable[TrackPoint]) -> dict[int, list[TrackPoint]]:
+    tracks: dict[int, list[TrackPoint]] = {}
+    for point in points:
+        tracks.setdefault(point.track, []).append(point)
+    return tracks

@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from fmolib import cluster
 from fmolib.errors import InputError
 from fmolib.files import PathLike
 from fmolib.networks.tuning import channels_last, choose_device, fast_dtype
@@ -41,7 +42,7 @@ def fit(
     device: str | None = None,
     on_step: Callable[[Step], None] = lambda step: None,
 ) -> Model:
-    """Train as `recipe` says, on samples from `generator`.
+    """Train as `recipe` says, on samples from `generator`. Under torchrun, the processes share each batch.
 
     Args:
         data: Names of the footage behind the generator, for the record.
@@ -50,6 +51,8 @@ def fit(
     """
     if recipe.steps < 1:
         raise InputError(f"steps must be at least 1, got {recipe.steps}")
+    if cluster.size() > recipe.batch:
+        raise InputError(f"a batch of {recipe.batch} cannot be shared among {cluster.size()} processes")
     target = choose_device(device)
     model, saved = _starting_point(recipe, data, checkpoint)
     record, network = model.history[-1], channels_last(model.network.to(target))
@@ -59,7 +62,7 @@ def fit(
     half = torch.cuda.is_bf16_supported(False) if target.type == "cuda" else fast_dtype(target) == torch.bfloat16
 
     def batch(*seed: int) -> list[Tensor]:
-        samples = [generator.sample((*seed, index)) for index in range(recipe.batch)]
+        samples = [generator.sample((*seed, index)) for index in range(cluster.rank(), recipe.batch, cluster.size())]
         return [tensor.to(target) for tensor in network.collate(samples)]
 
     validation = [batch(0, 0, index) for index in range(VALIDATION_BATCHES)]  # no training seed starts with 0
@@ -71,6 +74,7 @@ def fit(
             loss = network.train().loss(*batch(1, recipe.seed, step))
         optimiser.zero_grad()
         loss.backward()
+        cluster.average_gradients(network)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
 
@@ -79,7 +83,7 @@ def fit(
             with torch.no_grad():
                 validation_loss = sum(network.eval().loss(*fixed).item() for fixed in validation) / len(validation)
             record.update(steps_done=step, seconds=time.perf_counter() - started, validation_loss=validation_loss)
-            if checkpoint:
+            if checkpoint and cluster.rank() == 0:
                 state = optimiser.state_dict()["state"]
                 model.save(checkpoint, {f"{i}.{key}": value for i in state for key, value in state[i].items()})
         on_step(Step(step, recipe.steps, loss.item(), validation_loss, model))

@@ -1,31 +1,13 @@
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import fmolib
-from fmolib.cli import main
 from fmolib.display.overlay import COLOURS
 from fmolib.networks.weights import load_model
 from fmolib.video import Video
-
-
-@pytest.fixture
-def fmo(monkeypatch, tmp_path, capsys, clip):
-    """Runs a command beside rally.mp4 and its labels. Returns what it printed, and its error line if any."""
-    monkeypatch.chdir(tmp_path)
-    for path in clip:
-        shutil.copy(path, tmp_path)
-
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["fmo", *command.split()])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return capsys.readouterr().out, exit_.value.code
-
-    return run
 
 
 def f1(printed):
@@ -33,7 +15,14 @@ def f1(printed):
 
 
 def test_track_then_evaluate_in_every_format(fmo):
-    for name, labels in [("csv", "csv"), ("tracknet", "csv"), ("fmo", "txt"), ("csv", "txt")]:
+    for name, labels in [
+        ("csv", "csv"),
+        ("tracknet", "csv"),
+        ("fmo", "txt"),
+        ("csv", "txt"),
+        ("mot", "csv"),
+        ("cvat", "txt"),
+    ]:
         printed, error = fmo(f"track rally.mp4 --out t --format {name}")
         assert not error and printed.count("\n") == 1
         assert f1(fmo(f"evaluate t rally_gt.{labels} --source rally.mp4")) > 85
@@ -64,6 +53,18 @@ def test_synthesize_and_train(fmo):
     [
         ("track gone.mp4", "gone.mp4: no such file"),
         ("track rally_gt.csv", "rally_gt.csv: cannot be read as video"),
+        ("track nothing.mp4", "nothing.mp4: is empty"),
+        ("track rally_gt.txt", "rally_gt.txt: cannot be read as video"),
+        ("track rally.mp4 --start 9", "no frames in the part"),
+        ("track rally.mp4 --start 2 --end 1", "before end"),
+        ("track rally.mp4 rally.mp4", "need --out-dir"),
+        ("measure rally.mp4 --court tennis", "corners must be four"),
+        ("measure rally.mp4 --court tennis --corners 1,2,3", "8 numbers"),
+        ("measure rally.mp4 --court tennis --corners 0,0,99,99,99,0,0,99", "in order"),
+        ("measure rally.mp4 --court polo --corners 0,0,99,0,99,99,0,99", "court must be"),
+        ("adapt rally.mp4 --out rally.mp4", "also an input"),
+        ("adapt rally.mp4 --out w --ball gone.png", "gone.png: no such file"),
+        ("adapt rally.mp4 --out w --model enet-small", "only StreakNet"),
         ("track .", "holds no"),
         ("track rally.mp4 --out rally.mp4", "also an input"),
         ("track rally.mp4 --video ./rally.mp4", "also an input"),
@@ -84,6 +85,7 @@ def test_synthesize_and_train(fmo):
     ],
 )
 def test_bad_input_is_one_line_and_changes_nothing(fmo, tmp_path, command, cause):
+    (tmp_path / "nothing.mp4").touch()
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     printed, error = fmo(command)
     assert cause in error and "\n" not in error and not printed

@@ -89,4 +89,4 @@ def test_players_without_a_ball_give_no_track():
 @pytest.mark.parametrize("shape", [(1, 9, 15, 3), (3, 301, 7, 3)])
 def test_tiny_and_short_clips_work(model, shape):
     result = fmolib.track(np.zeros(shape, np.uint8), model)
-    assert (result.frames, len(result.table)) == (shape[0], 0)
+    assert (len(result.frames), len(result.table)) == (shape[0], 0)

@@ -1,10 +1,14 @@
+from xml.etree import ElementTree
+
+import motmetrics
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
+import fmolib
 from fmolib import InputError
-from fmolib.formats import read_labels, write_track
+from fmolib.formats import read_labels, read_points, write_track
 from fmolib.streaks import Mask, Streak, TrackPoint
 
 
@@ -61,7 +65,9 @@ def test_fmo_offsets_odd_runs_and_repeated_frames(read):
 @given(arrays(bool, (5, 7)))
 def test_any_mask_survives_the_fmo_format(tmp_path_factory, pixels):
     path = tmp_path_factory.getbasetemp() / "mask.txt"
-    write_track(path, "fmo", [TrackPoint(1, 0, 1, Streak((0, 0), (0, 0), (0, 0), 1, 1, Mask(0, 0, pixels)))], (7, 5), 2)
+    write_track(
+        path, "fmo", [TrackPoint(1, 0, 1, Streak((0, 0), (0, 0), (0, 0), 1, 1, Mask(0, 0, pixels)))], (7, 5), range(2)
+    )
     found = [mask.within((0, 0, 7, 5)).tolist() for mask in read_labels(path).masks.get(1, [])]
     assert found == ([pixels.tolist()] if pixels.any() else [])
 
@@ -73,7 +79,7 @@ def test_what_each_format_writes(tmp_path):
         TrackPoint(2, 0.08, 1, Streak((0, 0), (0, 0), (-2, 0), 1, 0), "bridged"),
     ]
     for name in ("csv", "tracknet", "fmo"):
-        write_track(tmp_path / name, name, points, (40, 20), 4)
+        write_track(tmp_path / name, name, points, (40, 20), range(4))
     assert (tmp_path / "tracknet").read_text() == "Frame,Visibility,X,Y\n0,1,14,5\n1,0,0,0\n2,1,1,0\n3,0,0,0\n"
     assert (tmp_path / "fmo").read_text() == "40 20 4 0 1\n1 6 170 5 34 7 34 5\n"
     assert (tmp_path / "csv").read_text().splitlines()[:2] == [
@@ -83,3 +89,46 @@ def test_what_each_format_writes(tmp_path):
     ours = read_labels(tmp_path / "csv", (40, 20))
     assert ours.points == {0: (14, 5), 1: None, 2: (-2, 0)}
     assert {frame: [mask.area for mask in masks] for frame, masks in ours.masks.items()} == {0: [17]}
+
+
+EXPORTED = [
+    TrackPoint(0, 0.0, 1, Streak((10, 5), (12, 5), (14, 5), 1, 0.9)),
+    TrackPoint(1, 0.04, 1, Streak((20, 9), (20, 9), (20, 9), 2, 0), "bridged"),
+    TrackPoint(1, 0.04, 2, Streak((30, 9), (30, 9), (30, 9), 1, 0.5)),
+]
+
+
+def test_motmetrics_reads_our_mot(tmp_path):
+    write_track(tmp_path / "t.txt", "mot", EXPORTED, (40, 20), range(4))
+    table = motmetrics.io.loadtxt(tmp_path / "t.txt", min_confidence=1e-3)  # it counts pixels from 0 again
+    assert table.index.tolist() == [(1, 1), (2, 1), (2, 2)]
+    assert table[["X", "Y", "Width", "Height"]].to_numpy().tolist() == [[9, 4, 7, 3], [18, 7, 5, 5], [29, 8, 3, 3]]
+
+
+@pytest.mark.parametrize("name", ["mot", "cvat"])
+def test_boxes_come_back_as_they_were_written(tmp_path, name):
+    write_track(tmp_path / "t", name, EXPORTED, (40, 20), range(4))
+    boxes = {frame: found for frame, found in read_labels(tmp_path / "t").boxes.items() if found}
+    assert boxes == {0: [(8.5, 3.5, 15.5, 6.5)], 1: [(17.5, 6.5, 22.5, 11.5), (28.5, 7.5, 31.5, 10.5)]}
+    write_track(tmp_path / "none", name, [], (40, 20), range(4))
+    assert fmolib.evaluate(tmp_path / "none", tmp_path / "t")[1].misses == 3
+
+
+def test_cvat_tracks_end_and_every_box_is_a_keyframe(tmp_path):
+    write_track(tmp_path / "t.xml", "cvat", EXPORTED, (40, 20), range(4))
+    boxes = ElementTree.parse(tmp_path / "t.xml").find("track").findall("box")
+    assert [box.get("frame") + box.get("outside") + box.get("keyframe") for box in boxes] == ["001", "101", "211"]
+
+
+def test_cvat_leaves_out_other_labels_resting_balls_and_unlabelled_frames(read):
+    box = '<box frame="5" outside="0" xtl="1" ytl="2" xbr="3" ybr="4">{}</box>'
+    still = '<attribute name="moving">false</attribute>'
+    tracks = [("Ball", ""), ("racket", ""), ("Ball", still)]
+    meta = "<meta><job><stop_frame>10</stop_frame><frame_filter>step=5</frame_filter></job></meta>"
+    body = "".join(f'<track label="{label}">{box.format(inner)}</track>' for label, inner in tracks)
+    assert read(f"<annotations>{meta}{body}</annotations>").boxes == {0: [], 5: [(0.5, 1.5, 2.5, 3.5)], 10: []}
+
+
+def test_a_saved_csv_opens_whole(tmp_path):
+    write_track(tmp_path / "t.csv", "csv", EXPORTED, (40, 20), range(4))
+    assert read_points(tmp_path / "t.csv") == EXPORTED

@@ -81,7 +81,7 @@ def test_saved_weights_carry_their_recipe_and_can_track(tmp_path, rally):
     torch.testing.assert_close(loaded.network.state_dict(), model.network.state_dict())
     assert (loaded.resolution, [run["steps_done"] for run in loaded.history][-1]) == ((256, 144), 1)
     assert [path.name for path in tmp_path.iterdir()] == ["w.safetensors"]
-    assert fmolib.track(rally[0][:3], tmp_path / "w.safetensors").frames == 3
+    assert fmolib.track(rally[0][:3], tmp_path / "w.safetensors").frames == range(3)
 
 
 @pytest.mark.parametrize("name", ["enet-small", "enet-large", "streaknet"])

@@ -1,12 +1,14 @@
 """Frames in, streak candidates out."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import torch
 
 from fmolib.detection.difference import difference_segmenter
 from fmolib.detection.segments import detect_segments, enet_segmenter
 from fmolib.detection.spots import detect_spots
+from fmolib.detection.workers import in_turn, overlapped
 from fmolib.files import PathLike
 from fmolib.networks.enet import ENet
 from fmolib.networks.tuning import choose_device, tuned
@@ -36,9 +38,11 @@ class Detector:
         """Whether it finds blobs of pixels, as in the paper."""
         return self.network is None or isinstance(self.network, ENet)
 
-    def __call__(self, frames: Iterable[Frame]) -> Iterator[Detections]:
+    def __call__(self, frames: Iterable[Frame], overlap: bool = True) -> Iterator[Detections]:
+        """Without `overlap`, no frame is read ahead while the network works: slower, but each answer comes sooner."""
+        run = partial(overlapped, device=self.device) if overlap else in_turn
         if self.network is None:
-            return detect_segments(frames, difference_segmenter())
+            return detect_segments(frames, difference_segmenter(), run)
         if isinstance(self.network, ENet):
-            return detect_segments(frames, enet_segmenter(self.network, self.pixels, self.device))
-        return detect_spots(frames, self.network, self.pixels, self.device)
+            return detect_segments(frames, enet_segmenter(self.network, self.pixels, self.device), run)
+        return detect_spots(frames, self.network, self.pixels, self.device, run)

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import torch
 
 from fmolib.detection.segments import Segmenter
 from fmolib.streaks import Floats, Pixels, Streak, swept_disc
@@ -28,4 +27,4 @@ def is_streak_shaped(streak: Streak) -> bool:
 
 
 def difference_segmenter() -> Segmenter:
-    return Segmenter(three_frame_difference, 3, 768 * 432, torch.device("cpu"), is_streak_shaped)
+    return Segmenter(three_frame_difference, 3, 768 * 432, is_streak_shaped)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import torch
 
-from fmolib.detection.workers import overlapped
+from fmolib.detection.workers import Runner
 from fmolib.networks.enet import ENet
 from fmolib.streaks import Detections, Floats, Mask, Pixels, Size, Streak
 from fmolib.video import Frame, fit_size
@@ -27,7 +27,6 @@ class Segmenter:
     segment: Callable[[Pixels], Floats]
     frames: int
     pixels: int
-    device: torch.device
     keep: Callable[[Streak], bool] = lambda streak: True
 
 
@@ -35,10 +34,10 @@ def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmente
     def segment(frames: Pixels) -> Floats:
         return network(torch.from_numpy(frames)[None].to(device))[0].float().sigmoid().cpu().numpy()
 
-    return Segmenter(segment, network.frames, pixels, device)
+    return Segmenter(segment, network.frames, pixels)
 
 
-def detect_segments(frames: Iterable[Frame], segmenter: Segmenter) -> Iterator[Detections]:
+def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Runner) -> Iterator[Detections]:
     """Each frame is resized once, however many windows it is part of."""
 
     def detect(window: list[tuple[int, float, Size, Pixels]]) -> Detections:
@@ -47,7 +46,7 @@ def detect_segments(frames: Iterable[Frame], segmenter: Segmenter) -> Iterator[D
         return Detections(index, time_s, list(filter(segmenter.keep, blobs(probability, size))))
 
     resized = ((f.index, f.time_s, f.size, f.rgb(fit_size(f.size, segmenter.pixels))) for f in frames)
-    return overlapped(detect, centred_windows(resized, segmenter.frames), segmenter.device)
+    return run(detect, centred_windows(resized, segmenter.frames))
 
 
 def centred_windows(items: Iterable[Item], length: int) -> Iterator[list[Item]]:

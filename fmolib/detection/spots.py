@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from fmolib.detection.pictures import Picture, distinct_pictures
-from fmolib.detection.workers import overlapped
+from fmolib.detection.workers import Runner
 from fmolib.networks.streaknet import StreakNet
 from fmolib.streaks import Detections, Pixels, Size, Streak
 from fmolib.video import Frame
@@ -22,7 +22,7 @@ LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale
 
 
 def detect_spots(
-    frames: Iterable[Frame], network: StreakNet, pixels: int, device: torch.device
+    frames: Iterable[Frame], network: StreakNet, pixels: int, device: torch.device, run: Runner
 ) -> Iterator[Detections]:
     def find(packed: list[Pixels], looks: int, size: Size, least_radius: float) -> list[list[Streak]]:
         spots, described = network(torch.from_numpy(np.stack(packed))[None].to(device), looks)
@@ -44,7 +44,7 @@ def detect_spots(
 
     waiting: dict[int, tuple[Picture, list[Streak]]] = {}  # interleaved windows finish out of frame order
     due = None
-    for results in overlapped(detect, _windows(distinct_pictures(frames, pixels), network.frames), device):
+    for results in run(detect, _windows(distinct_pictures(frames, pixels), network.frames)):
         waiting |= {picture.shown[0][0]: (picture, streaks) for picture, streaks in results}
         due = min(waiting) if due is None else due
         while due in waiting:

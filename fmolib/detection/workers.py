@@ -7,8 +7,14 @@ from typing import TypeVar
 
 import torch
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+Runner = Callable[[Callable, Iterable], Iterator]  # like `map`
 MAX_WORKERS = 4  # one decoder cannot feed more, and each holds its own activations
+
+
+def in_turn(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    return map(torch.inference_mode()(work), jobs)
 
 
 def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch.device) -> Iterator[Result]:

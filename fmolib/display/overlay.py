@@ -65,7 +65,7 @@ def draw_trails(picture: Pixels, recent: Iterable[TrackPoint], frame: int, time_
 
 
 def with_trails(frames: Iterable[Frame], points: Iterable[TrackPoint]) -> Iterator[tuple[float, Pixels]]:
-    """Each frame's time, and its picture with the track drawn on a copy."""
+    """When each frame is played, and its picture with the track drawn on a copy."""
     coming, recent = deque(points), deque[TrackPoint]()
     for frame in frames:
         while coming and coming[0].frame <= frame.index:
@@ -74,7 +74,7 @@ def with_trails(frames: Iterable[Frame], points: Iterable[TrackPoint]) -> Iterat
             recent.popleft()
         picture = frame.rgb().copy()
         draw_trails(picture, recent, frame.index, frame.time_s)
-        yield frame.time_s, picture
+        yield frame.played_s, picture
 
 
 def _line_width(picture: Pixels) -> int:

@@ -3,14 +3,18 @@
 import html
 import inspect
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import ipyevents
 import ipywidgets
+import numpy as np
 
+from fmolib.display.overlay import COLOURS, draw_ellipse
 from fmolib.display.pictures import Picture
 from fmolib.errors import InputError
+from fmolib.streaks import Pixels, Point
 
 
 class Explorer(ipywidgets.VBox):
@@ -74,3 +78,38 @@ class Uploader(ipywidgets.VBox):
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         return super()._repr_mimebundle_(**options) | {"text/plain": "<an upload button, when a kernel is running>"}
+
+
+class CornerPicker(ipywidgets.VBox):
+    """Click a court's four corners, starting with one baseline. `corners` holds them, in the picture's pixels.
+
+    A fifth click starts again. `on_done` is called with each set of four, and what it returns is shown.
+    """
+
+    def __init__(self, picture: Pixels, on_done: Callable[[list[Point]], Any], corners: Sequence[Point] = ()) -> None:
+        self.picture, self.on_done, self.corners = picture, on_done, [(float(x), float(y)) for x, y in corners]
+        self.image, self.view = ipywidgets.Image(format="jpeg", layout={"max_width": "900px"}), ipywidgets.HTML()
+        self._clicks = ipyevents.Event(source=self.image, watched_events=["click"])
+        self._clicks.on_dom_event(self.click)
+        self._redraw()
+        super().__init__([self.image, self.view])
+
+    def click(self, event: dict[str, Any]) -> None:
+        self.corners = [*self.corners[: len(self.corners) % 4], (event["dataX"], event["dataY"])]
+        self._redraw()
+
+    def _redraw(self) -> None:
+        marked, width = self.picture.copy(), max(self.picture.shape[1] // 640, 1)
+        for corner in self.corners:
+            draw_ellipse(marked, corner, np.eye(2) * (5 * width) ** 2, COLOURS["bridged"], width)
+        self.image.value = Picture(marked)._repr_jpeg_()
+        self.view.value = f"Click corner {len(self.corners) + 1} of 4."
+        if len(self.corners) == 4:
+            try:
+                self.view.value = self.on_done(self.corners)._repr_html_()
+            except InputError as error:
+                self.view.value = html.escape(str(error))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        still = {"image/jpeg": bytes(self.image.value), "text/plain": "<a picture to click, when a kernel is running>"}
+        return super()._repr_mimebundle_(**options) | still

@@ -8,12 +8,12 @@ import numpy as np
 from fmolib.errors import InputError
 from fmolib.formats.labels import Labels
 from fmolib.streaks import Mask, Size, TrackPoint
-from fmolib.video import MAX_PIXELS
+from fmolib.video.frames import MAX_PIXELS
 
 SPARE_ROWS = 8  # the set's own loader lets a label file's height differ from the video's by this much
 
 
-def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -> None:
+def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: range) -> None:
     records = []
     for point in points:
         if point.state == "seen" and (mask := point.streak.mask(size)).area:
@@ -23,7 +23,7 @@ def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -
             edges = np.column_stack([index[np.r_[0, breaks + 1]], index[np.r_[breaks, -1]] + 1]).ravel()
             runs = np.diff(edges[edges < size[0] * size[1]], prepend=0)  # the last run is always left out
             records.append(f"{point.frame + 1} {len(runs)} {' '.join(map(str, runs))}\n")
-    file.write(f"{size[0]} {size[1]} {frames} 0 {len(records)}\n")
+    file.write(f"{size[0]} {size[1]} {frames.stop} 0 {len(records)}\n")
     file.writelines(records)
 
 

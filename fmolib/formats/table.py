@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from fmolib.errors import InputError
 
+SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 20
 MAX_FRAMES = 10**7
 
@@ -39,16 +40,16 @@ class Row:
         return int(value)
 
 
-def find_rows(lines: list[str], columns: Sequence[str]) -> Iterator[Row] | None:
+def find_rows(lines: list[str], columns: Sequence[str], first_line: int = 1) -> Iterator[Row] | None:
     """The rows under the first line that names all `columns`, or None if no line does."""
     for at, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for separator in ",;\t|":
+        for separator in SEPARATORS:
             names = [_plain(name.strip().strip('"')) for name in line.split(separator)]
             if all(_plain(column) in names for column in columns):
                 if any(names.count(_plain(column)) > 1 for column in columns):
                     raise InputError(f"line {at + 1}: two columns have the same name")
                 places = {column: names.index(_plain(column)) for column in columns}
-                return _rows(lines, at + 1, separator, places, len(names))
+                return _rows(lines[at + 1 :], at + first_line, separator, places, len(names))
     return None
 
 
@@ -57,7 +58,7 @@ def _plain(name: str) -> str:
 
 
 def _rows(lines: list[str], first: int, separator: str, places: dict[str, int], width: int) -> Iterator[Row]:
-    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells] + [""] * width
         if any(cells[width:]):

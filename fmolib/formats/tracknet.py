@@ -14,10 +14,10 @@ FRACTIONS = ("Frame", "Ball", "x", "y")
 TENNIS = ("file name", "visibility", "x-coordinate", "y-coordinate")
 
 
-def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: int) -> None:
+def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: range) -> None:
     ends = main_points(points)
     file.write(",".join(PIXELS) + "\n")
-    for frame in range(frames):
+    for frame in frames:
         if frame in ends:
             x, y = (min(max(round(value), 0), side - 1) for value, side in zip(ends[frame], size))
             file.write(f"{frame},1,{x if x or y else 1},{y}\n")  # TrackNetV3 reads (0, 0) as absent

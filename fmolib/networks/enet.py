@@ -62,7 +62,7 @@ class Upsampling(Bottleneck):
 
     def forward(self, x: Tensor, indices: Tensor) -> Tensor:
         main = self.main(x)
-        unpooled = functional.max_unpool2d(main, indices[:, : main.shape[1]], 2)
+        unpooled = functional.max_unpool2d(main, indices[:, : main.shape[1]], (2, 2))
         return self.activation(self.branch(x).add_(unpooled))
 
 
@@ -121,7 +121,16 @@ class ENet(nn.Module):
 
     def loss(self, frames: Tensor, masks: Tensor) -> Tensor:
         """Cross-entropy, plus a Dice term so that the few streak pixels are not outvoted."""
-        logits, truth = self(frames).float(), masks.float()
+        logits, truth = self(_mosaic(frames)).float(), _mosaic(masks[:, None])[:, 0].float()
         found = logits.sigmoid()
         dice = 1 - (2 * (found * truth).sum() + 1) / (found.sum() + truth.sum() + 1)
         return 10 * functional.binary_cross_entropy_with_logits(logits, truth) + dice
+
+
+def _mosaic(crops: Tensor) -> Tensor:
+    """Lay (B, T, H, W, ...) crops side by side, as one picture.
+
+    The dilated layers reach 128 pixels. On lone crops they would learn from padding, and fail on whole frames.
+    """
+    rows = max(n for n in range(1, len(crops) + 1) if len(crops) % n == 0 and n * n <= len(crops))
+    return torch.cat([torch.cat(list(row), dim=2) for row in crops.chunk(rows)], dim=1)[None]

@@ -87,9 +87,10 @@ class StreakNet(nn.Module):
         x = (x + context.permute(0, 2, 3, 1)[:, None]).relu_()
         return each_frame(self.heat, x)[..., 0].float(), x
 
-    def look(self, packed: Tensor, features: Tensor, spots: Tensor) -> Tensor:
+    def look(self, packed: Tensor, features: Tensor, first_guess: Tensor, spots: Tensor) -> Tensor:
         """Describe the streak at each of (N, 4) spots: sample, frame, row and column of the glance.
 
+        `first_guess` holds the glance's logits, which the look corrects.
         Returns (N, 8): the logit that it is a ball; its centre (x, y) in pixels; its length times the cosine and
         sine of twice its angle, which is the same for both directions; its bend (x, y); the log of its radius.
         """
@@ -110,7 +111,7 @@ class StreakNet(nn.Module):
         seen = self.patch(patches.view(-1, PATCH, PATCH, 24).permute(0, 3, 1, 2)).flatten(1)
         raw = self.describe(torch.cat([seen, features[sample, frame, row, column]], dim=1)).float()
         centre = spots[:, [3, 2]] * CELL + 0.5 + 4 * raw[:, 1:3]
-        return torch.cat([raw[:, :1], centre, 12 * raw[:, 3:5], raw[:, 5:]], dim=1)
+        return torch.cat([raw[:, :1] + first_guess[*spots.T, None], centre, 12 * raw[:, 3:5], raw[:, 5:]], dim=1)
 
     def forward(self, packed: Tensor, looks: int, least: float = 0.06) -> tuple[Tensor, Tensor]:
         """Look at up to `looks` peaks a frame whose glance scores `least`. Returns their spots and descriptions."""
@@ -119,7 +120,7 @@ class StreakNet(nn.Module):
         sample, frame, rank = (best.sigmoid() >= least).nonzero().T
         cells = cells[sample, frame, rank]
         spots = torch.stack([sample, frame, cells // logits.shape[3], cells % logits.shape[3]], dim=1)
-        return spots, self.look(packed, features, spots)
+        return spots, self.look(packed, features, logits, spots)
 
     @staticmethod
     def collate(samples: Sequence[Sample]) -> list[Tensor]:
@@ -146,7 +147,8 @@ class StreakNet(nn.Module):
         peaks = torch.where(nearness < 0.02, _peaks(logits.detach()), -torch.inf)
         # Some dull peaks too: in a quiet picture, those are what gets a look.
         dull = _best_spots(torch.where(peaks > -torch.inf, lottery, -torch.inf), looks // 4)
-        described = self.look(packed, features, torch.cat([balls, _best_spots(peaks, looks * 3 // 2), dull]))
+        spots = torch.cat([balls, _best_spots(peaks, looks * 3 // 2), dull])
+        described = self.look(packed, features, _best_nearby(logits.detach()), spots)
         is_ball = (torch.arange(len(described), device=packed.device) < len(balls)).float()
         verdict = functional.binary_cross_entropy_with_logits(described[:, 0], is_ball)
         truth = labels[balls[:, 0], balls[:, 1], owner[*balls.T]]
@@ -155,10 +157,13 @@ class StreakNet(nn.Module):
 
 def _peaks(logits: Tensor) -> Tensor:
     """The logits that no neighbour beats; minus infinity elsewhere."""
+    return logits.masked_fill(logits < _best_nearby(logits), -torch.inf)
+
+
+def _best_nearby(logits: Tensor) -> Tensor:
     padded = functional.pad(logits, (1, 1, 1, 1), value=-torch.inf)
     rows = padded[..., :-2].maximum(padded[..., 1:-1]).maximum(padded[..., 2:])  # faster than max_pool2d
-    best = rows[..., :-2, :].maximum(rows[..., 1:-1, :]).maximum(rows[..., 2:, :])
-    return logits.masked_fill(logits < best, -torch.inf)
+    return rows[..., :-2, :].maximum(rows[..., 1:-1, :]).maximum(rows[..., 2:, :])
 
 
 def _best_spots(priority: Tensor, count: int) -> Tensor:

@@ -94,7 +94,7 @@ def tabulate(results: Results, protocol: str | None = None) -> pd.DataFrame:
         row = rows[name] = {}
         for method, found in tracks.items():
             score = found.score(sequence.truth, protocol)
-            row["n"] = found.frames
+            row["n"] = len(found.frames)
             row |= {f"{method} {m}": value for m, value in zip(MEASURES, (score.precision, score.recall, score.f1))}
     return pd.DataFrame.from_dict(rows, orient="index")
 

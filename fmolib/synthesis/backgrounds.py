@@ -1,7 +1,7 @@
 """B of eq. 1: footage to paint streaks on, raw or as running medians."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from fmolib.files import PathLike
-from fmolib.streaks import Floats, Pixels, Size, TrackPoint, rescale
+from fmolib.streaks import Floats, Pixels, Point, Size, TrackPoint, rescale
 from fmolib.synthesis.camera import Camera
 from fmolib.synthesis.courts import drawn_court
 from fmolib.video import Video, fit_size
@@ -26,11 +26,13 @@ class Background:
         frames: (N, H, W, 3) RGB.
         balls: (N, K, 8) labels of the real balls known to be in it; NaN where a frame has fewer than K.
         weight: How often it is drawn, relative to other clips.
+        decoy_spots: (M, 3) frame, x and y of things that look like a ball and are none.
     """
 
     frames: Pixels
     balls: Floats
     weight: float = 1.0
+    decoy_spots: np.ndarray = field(default_factory=lambda: np.empty((0, 3), int))
 
     @cached_property
     def busy_spots(self) -> np.ndarray:
@@ -50,6 +52,16 @@ class Background:
         return np.column_stack([frame, self.balls[frame, slot, CENTRE]]).astype(int)
 
 
+def part_of(background: Background, first: float, last: float) -> Background:
+    """The frames from one share of a clip's length to another. It is drawn that much less often."""
+    start, stop = (round(share * len(background.frames)) for share in (first, last))
+    spots = background.decoy_spots
+    spots = spots[(start <= spots[:, 0]) & (spots[:, 0] < stop)] - (start, 0, 0)
+    return Background(
+        background.frames[start:stop], background.balls[start:stop], background.weight * (last - first), spots
+    )
+
+
 def running_median(frames: Pixels, window: int = 5) -> Pixels:
     """The per-pixel median of each `window` consecutive frames: (T, ...) in, (T - window + 1, ...) out."""
     if window % 2 == 0 or not 0 < window <= len(frames):
@@ -67,7 +79,12 @@ def running_median(frames: Pixels, window: int = 5) -> Pixels:
 
 
 def read_background(
-    path: PathLike, pixels: int, max_frames: int, weight: float = 1.0, balls: Iterable[tuple[TrackPoint, bool]] = ()
+    path: PathLike,
+    pixels: int,
+    max_frames: int,
+    weight: float = 1.0,
+    balls: Iterable[tuple[TrackPoint, bool]] = (),
+    decoys: Iterable[tuple[int, Point]] = (),
 ) -> Background:
     """Up to `max_frames` of a video at about 30 fps, shrunk to `pixels`. Each of `balls` says if it is certain."""
     video = Video(path)
@@ -83,7 +100,9 @@ def read_background(
     labels = np.full((len(frames), max(map(len, rows)), 8), np.nan)
     for slots, row in zip(labels, rows):
         slots[: len(row)] = np.reshape(row, (-1, 8))
-    return Background(frames, labels, weight)
+    spots = np.reshape([(frame // skip, *xy) for frame, xy in decoys if frame % skip == 0], (-1, 3))
+    spots[:, 1:] = rescale(spots[:, 1:], video.size, size)
+    return Background(frames, labels, weight, spots[spots[:, 0] < len(frames)].astype(int))
 
 
 def shrunk(background: Background, pixels: int, weight: float) -> Background:
@@ -96,7 +115,7 @@ def shrunk(background: Background, pixels: int, weight: float) -> Background:
     balls[..., RADIUS] *= new[0] / old[0]
     balls[..., CERTAINTY] *= balls[..., RADIUS] >= 1
     frames = np.stack([cv2.resize(frame, new, interpolation=cv2.INTER_AREA) for frame in background.frames])
-    return Background(frames, balls, weight)
+    return Background(frames, balls, weight, (background.decoy_spots * (1, *np.divide(new, old))).astype(int))
 
 
 def drawn_backgrounds(pixels: int, seeds: Sequence[int] = range(6), frames: int = 24) -> list[Background]:

@@ -75,7 +75,7 @@ def paint_streaks(
     fading = chroma * np.eye(3) + (1 - chroma) * LUMA
 
     for box, frame in enumerate(shown):
-        there, here = overlap(*low[frame].tolist(), (height, width), frames.shape[1:])
+        there, here = overlap(int(low[frame, 0]), int(low[frame, 1]), (height, width), frames.shape[1:])
         before = frames[frame][there]
         background = np.square(before, dtype=np.float32) if linear_light else before
         mixed = np.maximum(foreground[box][here] + see_through[box][here] * background, 0)

@@ -14,17 +14,23 @@ FLOORS = [(52, 118, 84), (48, 88, 150), (176, 92, 56), (92, 72, 132), (168, 132,
 SHIFT = 4  # OpenCV draws at fractions of a pixel when given positions times 2**SHIFT
 
 
-def drawn_court(camera: Camera, seed: int, shake_px: float = 0.3, noise: float = 2.0) -> Iterator[Pixels]:
+def drawn_court(
+    camera: Camera, seed: int, shake_px: float = 0.3, noise: float = 2.0, corners: Floats | None = None
+) -> Iterator[Pixels]:
     """Endless RGB frames of a textured court and its crowd, with players whose shoes and rackets distract.
 
-    The court's middle is where the camera's axis meets the floor. `noise` is in grey levels.
+    Unless its (4, 3) `corners` are given, the court's middle is where the camera's axis meets the floor.
+    `noise` is in grey levels.
     """
     rng = np.random.default_rng(seed)
     distance = camera.height_m / math.tan(math.radians(max(camera.pitch_deg, 5)))
     half_width = 0.36 * distance * camera.size[0] / camera.focal_px
+    middle, right, away = np.array([[0, distance, 0], [half_width, 0, 0], [0, distance / 4, 0]])
+    if corners is not None:
+        middle, right, away = corners.mean(axis=0), (corners[1] - corners[0]) / 2, (corners[2] - corners[1]) / 2
 
     def to_pixels(across: float, along: float) -> Floats:
-        return camera.project(np.array([across * half_width, distance * (1 + 0.25 * along), 0]))[0]
+        return camera.project(middle + across * right + along * away)[0]
 
     still = _empty_court(camera, [[to_pixels(x, y) for x in (-1, -0.5, 0, 0.5, 1)] for y in (-1, -0.7, 0.7, 1)], rng)
     grain = rng.normal(0, noise, (camera.size[1] + 32, camera.size[0] + 32, 3)).round().astype(np.int16)
@@ -56,7 +62,7 @@ def _empty_court(camera: Camera, grid: list[list[Floats]], rng: np.random.Genera
     cv2.fillConvexPoly(picture, np.array([_fixed(corner) for corner in corners]), floor.tolist(), cv2.LINE_AA, SHIFT)
     for a, b in [(row[0], row[-1]) for row in grid] + list(zip(grid[0], grid[-1])):
         _line(picture, a, b, [225, 225, 220], height / 400)
-    stands = int(np.clip(grid[-1][0][1] - 0.12 * height, 2, height))
+    stands = int(np.clip(min(y for _, y in corners) - 0.12 * height, 2, height))
     crowd = rng.normal(70, 26, (max(stands * 60 // height, 1), 120, 1)) + rng.normal(0, 12, (1, 120, 3))
     picture[:stands] = np.clip(cv2.resize(crowd, (width, stands), interpolation=cv2.INTER_CUBIC), 0, 255)
     texture = sum(cv2.resize(rng.normal(0, 3, (cells, 2 * cells)), camera.size) for cells in (4, 24, 150))

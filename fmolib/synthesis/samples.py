@@ -19,6 +19,7 @@ from fmolib.synthesis.sprites import SHAPES, Sprite, draw_template, make_sprite
 
 FAINTEST = 10  # grey levels; a streak that changes no pixel by this much is no fair example
 MEDIAN_WINDOW = 5
+DISC = draw_template("ball", np.random.default_rng(0))
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Generator:
         count, height, width = clip.frames.shape[:3]
         if rng.random() < settings.real_ball_share and len(clip.ball_spots):
             middle, *centre = clip.ball_spots[rng.integers(len(clip.ball_spots))]
+        elif len(clip.decoy_spots) and rng.random() < settings.decoy_share:
+            middle, *centre = clip.decoy_spots[rng.integers(len(clip.decoy_spots))]
         elif rng.random() < settings.busy_share:
             middle, *centre = clip.busy_spots[rng.integers(len(clip.busy_spots))]
         else:
@@ -85,6 +88,9 @@ class Generator:
         frames = np.empty((length, side, side, 3), np.uint8)
         for frame, time, shift in zip(frames, times, shifts):
             cv2.warpAffine(clip.frames[time], np.column_stack([turn, shift]), (side, side), frame, **options)
+        if settings.flicker_share and rng.random() < settings.flicker_share:
+            for frame, gain in zip(frames, 1 + rng.normal(0, 0.02) * steps + rng.normal(0, 0.03, length)):
+                cv2.convertScaleAbs(frame, frame, gain)
         balls = clip.balls[times]
         for column in (START, CENTRE, END):
             balls[..., column] = balls[..., column] @ turn.T + shifts[:, None]
@@ -126,9 +132,16 @@ class Generator:
         brightness, chroma = rng.uniform(*settings.brightness), 1.0
         if settings.colour_loss_share and rng.random() < settings.colour_loss_share:
             chroma = min(rng.uniform(0, 0.25) * radius_px, 1)
+        if settings.shadow_share and rng.random() < settings.shadow_share:
+            shadow = make_sprite(
+                DISC, radius_px * rng.uniform(0.9, 1.7), (0, 0, 0), 0, radius_px * rng.uniform(0.25, 0.6)
+            )
+            shadow.rgba[..., 3] *= rng.uniform(0.15, 0.55)
+            offset = rng.normal(0, 2 * radius_px + 3, 2) + (paths - through) * rng.uniform(-0.2, 0.2, 2)
+            paint_streaks(frames, paths + offset, shadow)
         contrast = paint_streaks(frames, paths, sprite, brightness, visible, linear_light, chroma)
         if contrast[count // 2] >= FAINTEST:
-            mask |= streak_mask(paths[count // 2, visible[count // 2]], sprite).within((0, 0, *mask.shape))
+            mask |= streak_mask(paths[count // 2, visible[count // 2]], sprite).within((0, 0, len(mask), len(mask)))
         certain = (contrast >= FAINTEST) & (visible.mean(axis=1) > 0.6)
         radii = np.full(count, math.sqrt(sprite.silhouette.mean() / math.pi) * len(sprite.rgba))
         labels = np.column_stack([paths[:, 0], paths[:, middle], paths[:, -1], radii, certain])

@@ -19,6 +19,8 @@ class Settings:
     median_share: float = 0.15
     busy_share: float = 0.7  # crops centred on motion
     real_ball_share: float = 0.0  # crops centred on a real ball, where some are known
+    decoy_share: float = 0.0  # crops centred on something that an earlier network took for a ball
+    flicker_share: float = 0.0  # crops whose brightness changes from frame to frame
     pan_share: float = 0.15  # crops that slide, as if the camera turned
     warp_share: float = 0.0  # crops that are turned and zoomed
     recolour_share: float = 0.5
@@ -34,6 +36,7 @@ class Settings:
     large_radius_px: Range = (3.5, 13.0)
     brightness: Range = (0.8, 1.4)  # b of eq. 1
     shade_share: float = 0.25  # objects in poor light
+    shadow_share: float = 0.0  # objects that cast a shadow, which moves like them and is not one
 
     # Motion, in pixels a frame.
     speed_px: Range = (4.0, 45.0)

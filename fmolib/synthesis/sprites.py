@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from fmolib.errors import InputError
 from fmolib.files import PathLike
 from fmolib.streaks import Floats
-from fmolib.video import IMAGE_SUFFIXES, files_in, read_image
+from fmolib.video.images import IMAGE_SUFFIXES, files_in, read_image
 
 SHAPES = ("ball", "patterned", "shuttlecock", "disc")
 SIDE = 48  # a template is (SIDE, SIDE, 4): RGB times opacity, then opacity, all in 0..1
@@ -50,10 +51,10 @@ def draw_template(shape: str, rng: np.random.Generator) -> Floats:
     return np.dstack([colour * opacity[..., None], opacity]).astype(np.float32)
 
 
-def read_templates(folder: PathLike) -> list[Floats]:
-    """Templates from photos. Transparency gives the outline; without it, the ball must fill the picture."""
+def read_templates(photos: PathLike) -> list[Floats]:
+    """Templates from a photo or a folder of them. Transparency gives the outline, or else the ball fills it."""
     templates = []
-    for path in files_in(folder, IMAGE_SUFFIXES):
+    for path in files_in(photos, IMAGE_SUFFIXES) if Path(photos).is_dir() else [Path(photos)]:
         colour, stored = read_image(path) / 255, read_image(path, cv2.IMREAD_UNCHANGED)
         if stored.shape[2:] == (4,) and np.ptp(stored[..., 3]):
             opacity = stored[..., 3] / stored[..., 3].max()

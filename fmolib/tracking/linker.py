@@ -96,4 +96,4 @@ def _report(slots: list[_Slot], flights: list[Flight], numbers: Iterator[int], s
             streak, state = flight.report(slot.step, slot.clock_s, min(size))
             if state == "seen" or (0 <= streak.centre[0] < size[0] and 0 <= streak.centre[1] < size[1]):
                 balls.append((flight.track, streak, state))
-        yield from (TrackPoint(*shown, *ball) for shown in slot.shown for ball in balls)
+        yield from (TrackPoint(frame, time_s, *ball) for frame, time_s in slot.shown for ball in balls)

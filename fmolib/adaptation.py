@@ -1,0 +1,84 @@
+"""Fine-tune the default network on a user's own footage, with no labels."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fmolib.detection import Detector
+from fmolib.errors import InputError
+from fmolib.files import PathLike, check_targets
+from fmolib.networks.weights import Model, load_model
+from fmolib.recipes import ADAPTATION
+from fmolib.survey import clarity
+from fmolib.teaching import make_generator
+from fmolib.training import Step, fit
+from fmolib.video import Video
+
+MAX_FRAMES = 900  # over all the videos, at 30 fps and 1080p; more of either costs more
+LEAST_FRAMES = 45
+HELD_BACK = 0.4, 0.6  # this part of each video judges the result
+
+
+@dataclass(frozen=True, repr=False)
+class Adaptation:
+    """`before` and `after` are the two networks' `clarity` on the held-back frames. `model` is the better one."""
+
+    model: Model
+    before: float
+    after: float
+
+    @property
+    def gained(self) -> bool:
+        return self.after > self.before + 0.5
+
+    def __repr__(self) -> str:
+        change = f"clarity on held-back frames went from {self.before:.1f} to {self.after:.1f}"
+        return change if self.gained else f"no gain ({change}), so the starting weights are kept"
+
+
+def adapt(
+    videos: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    ball: PathLike | None = None,
+    weights: PathLike = "streaknet",
+    steps: int | None = None,
+    device: str | None = None,
+    on_step: Callable[[Step], None] = lambda step: None,
+) -> Adaptation:
+    """Learn a venue and its ball from the first half minute of footage, shared among `videos`.
+
+    Args:
+        out: Where to save the weights, which `track` takes as its `model`.
+        ball: A photo of an unusual ball, or a folder of them.
+        weights: What to start from.
+    """
+    paths = [Path(videos)] if isinstance(videos, str | os.PathLike) else list(map(Path, videos))
+    clips = [Video(path) for path in dict.fromkeys(paths)]
+    check_targets(out, inputs=[ball, weights, *(file for clip in clips for file in clip.files)])
+    start = load_model(weights)
+    if start.architecture != "streaknet":
+        raise InputError(f"{weights}: only StreakNet weights can be adapted; fine-tune an ENet with `fmo train`")
+    if not 0 < len(clips) <= MAX_FRAMES // LEAST_FRAMES:
+        raise InputError(f"give from 1 to {MAX_FRAMES // LEAST_FRAMES} videos, got {len(clips)}")
+    cost = sum(max(clip.fps / 30, 1) * max(clip.size[0] * clip.size[1] / 2.1e6, 1) for clip in clips)
+    frames = max(round(MAX_FRAMES / cost), LEAST_FRAMES)
+    recipe = replace(
+        ADAPTATION, start=str(weights), steps=ADAPTATION.steps if steps is None else steps, clip_frames=frames
+    )
+    if ball:
+        # The photo keeps its colours. The starting weights may miss such a ball, so medians remove it instead.
+        recipe = replace(recipe, settings=replace(recipe.settings, colour_shares=(1, 0, 0, 0), median_share=0.4))
+
+    generator = make_generator(recipe, dict.fromkeys(paths, 8.0), ball, HELD_BACK)
+    adapted = fit(recipe, generator, data=[path.name for path in paths], device=device, on_step=on_step)
+    before, after = (
+        sum(clarity(clip, Detector(model, device), frames, HELD_BACK) for clip in clips) / len(clips)
+        for model in (start, adapted)
+    )
+    result = Adaptation(adapted, before, after)
+    result = result if result.gained else replace(result, model=start)
+    if out:
+        result.model.save(out)
+    return result

@@ -1,0 +1,1 @@
+"""The geometry and physics behind `fmolib.measures`."""

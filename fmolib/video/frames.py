@@ -1,0 +1,98 @@
+"""One decoded frame, and its pixels at any size."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from fmolib.errors import InputError
+from fmolib.streaks import Pixels, Size
+
+MAX_PIXELS = 8192 * 4320
+PQ, HLG = 16, 18  # the two HDR transfer curves, as ITU-T H.273 numbers them
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Scaling and colour conversion happen together, in one pass, when pixels are asked for.
+
+    Attributes:
+        time_s: When it was filmed, from the first frame of the file.
+        played_s: When a player shows it. The two differ in slow motion.
+        size: Of the upright picture, with square pixels.
+    """
+
+    index: int
+    time_s: float
+    played_s: float
+    stored: av.VideoFrame
+    size: Size
+    scaler: VideoReformatter
+
+    def rgb(self, size: Size | None = None) -> Pixels:
+        """(H, W, 3) upright RGB, at `size` or else the original size."""
+        pixels = self._upright(self._scaled(size or self.size, "rgb24").to_ndarray())
+        return cv2.LUT(pixels, _tone_curve(self.stored.color_trc)) if self.stored.color_trc in (PQ, HLG) else pixels
+
+    def yuv(self, size: Size) -> list[Pixels]:
+        """The upright planes Y (H, W), U and V (H/2, W/2), in video range. Both sides of `size` must be even."""
+        if self.stored.color_trc in (PQ, HLG):
+            return yuv_planes(self.rgb(size))
+        planes = self._scaled(size, "yuv420p", "MPEG").planes
+        rows = [np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size) for plane in planes]
+        return [self._upright(padded[: plane.height, : plane.width]) for padded, plane in zip(rows, planes)]
+
+    def _scaled(self, size: Size, pixel_format: str, colour_range: str | None = None) -> av.VideoFrame:
+        width, height = size[::-1] if _quarter_turns(self.stored) % 2 else size
+        return self.scaler.reformat(
+            self.stored, width, height, pixel_format, dst_color_range=colour_range, interpolation="AREA", threads=1
+        )
+
+    def _upright(self, pixels: np.ndarray) -> Pixels:
+        turns = _quarter_turns(self.stored)
+        return np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
+
+
+def _quarter_turns(stored: av.VideoFrame) -> int:
+    return round(stored.rotation / 90) % 4
+
+
+@cache
+def _tone_curve(transfer: int) -> Pixels:
+    """From HDR codes (ITU-R BT.2100) to ordinary ones. Highlights are compressed, since balls are often among them."""
+    code = np.linspace(0, 1, 256)
+    if transfer == PQ:
+        power = code ** (1 / 78.84375)
+        light = 10000 / 203 * (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.15930176)
+    else:
+        light = np.where(code < 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12) / 0.265
+    shown, knee = light ** (1 / 2.4), 0.7  # light is 1 at paper white
+    return np.round(
+        255 * np.where(shown < knee, shown, 1 - (1 - knee) ** 2 / np.maximum(shown + 1 - 2 * knee, 0.1))
+    ).astype(np.uint8)
+
+
+def yuv_planes(rgb: Pixels) -> list[Pixels]:
+    """(H, W, 3) RGB with even sides as the planes of YUV 4:2:0."""
+    planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
+    return [planes[: len(rgb)], *planes[len(rgb) :].reshape(2, -1, rgb.shape[1] // 2)]
+
+
+def upright_size(stored: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:
+    width, height = round(stored.width * pixel_aspect), stored.height
+    return (height, width) if _quarter_turns(stored) % 2 else (width, height)
+
+
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{name}: {width}x{height} is past the limit of 8K (8192x4320)")
+
+
+def fit_size(size: Size, pixels: int, multiple: int = 8) -> Size:
+    """The size with about `pixels` pixels and the shape of `size`, each side a multiple of `multiple`."""
+    scale = math.sqrt(pixels / (size[0] * size[1])) / multiple
+    return max(round(size[0] * scale), 1) * multiple, max(round(size[1] * scale), 1) * multiple

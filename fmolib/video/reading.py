@@ -1,0 +1,110 @@
+"""A video file, a folder of images or an array, as a stream of numbered and timed frames."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from fmolib.errors import InputError
+from fmolib.files import PathLike
+from fmolib.streaks import Pixels, Size
+from fmolib.video.decoding import decode, open_video
+from fmolib.video.frames import Frame, check_size, upright_size
+from fmolib.video.images import IMAGE_SUFFIXES, files_in, read_image
+
+Source = PathLike | Pixels | list[Pixels]
+DEFAULT_FPS = 30.0
+
+
+class Video:
+    """A video file, a folder of images or (T, H, W, 3) RGB bytes, as a stream of frames that can be read again.
+
+    Args:
+        fps: The rate at which it was filmed, in place of its timestamps.
+        start, end: The part to read, in seconds as a player shows them. Frames keep the whole file's numbers.
+
+    Attributes:
+        name: What messages call it.
+        size: (width, height) of the upright picture.
+        fps, played_fps: The mean rates at which it was filmed, and at which it plays.
+        files: The files that it reads.
+        count: About how many frames the part has, if the file says.
+        origin_s: The first frame's timestamp, for a video file.
+    """
+
+    def __init__(self, source: Source, fps: float | None = None, start: float = 0, end: float | None = None) -> None:
+        check_fps(fps)
+        self.source, self.start, self.end, self._forced_fps = source, start, math.inf if end is None else end, fps
+        if not 0 <= self.start < self.end:
+            raise InputError(f"start must be at least 0 and before end, got {start} and {end}")
+        self.played_fps, self.files, self._path, aspect = fps or DEFAULT_FPS, [], None, 1.0
+        if isinstance(source, np.ndarray | list):
+            self.name, total = "the frames", len(source)
+        elif not (path := Path(source)).exists():
+            raise InputError(f"{source}: no such file or folder")
+        elif path.is_dir():
+            self.files = files_in(path, IMAGE_SUFFIXES)
+            self.name, total = str(source), len(self.files)
+        else:
+            self.name, self.files, self._path = str(source), [path], path
+            with open_video(path) as (_, stream):
+                self.played_fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
+                total, aspect = stream.frames, float(stream.sample_aspect_ratio or 1)
+        if (first := next(self._stored(), None)) is None:
+            raise InputError(f"{self.name}: holds no frames")
+        self.fps = fps or self.played_fps
+        self.size: Size = upright_size(first, aspect)
+        self.origin_s: float | None = (first.time or 0.0) if self._path else None
+        self.count = max(round(min(total, self.end * self.played_fps) - start * self.played_fps), 0) or None
+
+    def __iter__(self) -> Iterator[Frame]:
+        for frame in _timed(self._stored(), self.played_fps, self._forced_fps, self.size):
+            if frame.played_s >= self.end - 1e-6:
+                break
+            if frame.played_s >= self.start - 1e-6:  # seeking would be quicker, but cannot count frames
+                yield frame
+
+    def _stored(self) -> Iterator[av.VideoFrame]:
+        if isinstance(self.source, np.ndarray | list):
+            return _from_pictures((self.name, picture) for picture in self.source)
+        return decode(self._path) if self._path else _from_pictures((file, read_image(file)) for file in self.files)
+
+
+def frames_of(pictures: Iterable[Pixels], fps: float) -> Iterator[Frame]:
+    """(H, W, 3) RGB pictures that arrive one at a time, as frames."""
+    return _timed(_from_pictures(("the frames", picture) for picture in pictures), fps, fps)
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not 0 < fps < math.inf:
+        raise InputError(f"fps must be above zero, got {fps}")
+
+
+def _timed(
+    frames: Iterable[av.VideoFrame], played_fps: float, filmed_fps: float | None, size: Size | None = None
+) -> Iterator[Frame]:
+    scaler, origin, played_s = VideoReformatter(), None, -math.inf
+    for index, stored in enumerate(frames):
+        stamp = index / played_fps if stored.time is None else stored.time
+        origin = stamp if origin is None else origin
+        if stamp - origin <= played_s:  # joined recordings restart their clock; time must still rise
+            origin = stamp - played_s - 1 / played_fps
+        played_s = stamp - origin
+        time_s = index / filmed_fps if filmed_fps else played_s
+        yield Frame(index, time_s, played_s, stored, size or upright_size(stored), scaler)
+
+
+def _from_pictures(pictures: Iterable[tuple[object, Pixels]]) -> Iterator[av.VideoFrame]:
+    shape = None
+    for name, picture in pictures:
+        picture = np.ascontiguousarray(picture)
+        if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+            raise InputError(f"{name}: each must be (H, W, 3) RGB uint8, got {picture.shape} {picture.dtype}")
+        shape = shape or picture.shape
+        if picture.shape != shape:
+            raise InputError(f"{name}: has shape {picture.shape}, but the first frame has {shape}")
+        check_size(name, picture.shape[1], picture.shape[0])
+        yield av.VideoFrame.from_ndarray(picture, "rgb24")

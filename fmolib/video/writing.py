@@ -1,0 +1,70 @@
+"""Write an H.264 MP4 that browsers play."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain
+
+import av
+import cv2
+
+from fmolib.files import PathLike, replacing
+from fmolib.streaks import Pixels
+from fmolib.video.decoding import open_video
+from fmolib.video.reading import Video
+
+TICK = Fraction(1, 90000)
+SOUND_HZ = 48000
+
+
+def write_video(
+    path: PathLike, frames: Iterable[tuple[float, Pixels]], fps: float, crf: int = 20, sound: Video | None = None
+) -> None:
+    """Write (time in seconds, RGB picture) pairs, with the sound that `sound` has at those times.
+
+    The file starts at the first frame's time. A lower `crf` loses less.
+    """
+    frames = iter(frames)
+    first = next(frames)
+    height, width = first[1].shape[:2]
+    with replacing(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "+faststart"}) as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "superfast"})
+        stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+        stream.codec_context.time_base = TICK
+        stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged HD would be shown as BT.709
+        stream.thread_type = "AUTO"
+        pieces = _sound(sound, first[0]) if sound else iter(())
+        piece = next(pieces, None)
+        audio = container.add_stream("aac", SOUND_HZ, layout="stereo") if piece else None
+        for time_s, picture in chain([first], frames):
+            even = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # 4:2:0 needs it
+            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+            frame.pts, frame.time_base = round((time_s - first[0]) / TICK), TICK
+            container.mux(stream.encode(frame))
+            while audio and piece and (piece.time or 0) < time_s - first[0] + 1 / fps:
+                container.mux(audio.encode(piece))
+                piece = next(pieces, None)
+        container.mux(stream.encode() + (audio.encode() if audio else []))
+
+
+def _sound(video: Video, from_s: float) -> Iterator[av.AudioFrame]:
+    """The main sound track of a video file, if it has one, timed from `from_s` after its first frame."""
+    if video.origin_s is None:
+        return
+    with open_video(video.files[0]) as (container, _):
+        stream = container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream) or stream.codec_context is None:
+            return
+        resampler, free = av.AudioResampler("fltp", "stereo", SOUND_HZ), -math.inf
+        for packet in container.demux(stream):
+            try:
+                pieces = [piece for frame in stream.decode(packet) for piece in resampler.resample(frame)]
+            except av.InvalidDataError:
+                continue  # a click in the sound is no reason to lose the picture
+            for piece in pieces:
+                sample = round(((piece.time or 0) - video.origin_s - from_s) * SOUND_HZ)
+                if sample >= 0:
+                    piece.pts, piece.time_base = int(max(sample, free)), Fraction(1, SOUND_HZ)
+                    free = piece.pts + piece.samples
+                    yield piece
