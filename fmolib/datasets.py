@@ -48,14 +48,18 @@ class Clip:
     labels: Path
 
 
-def videos(part: str) -> list[Path]:
-    """The videos, and folders of frames, in one part of the data. With no data, there are none.
+def files(pattern: str) -> list[Path]:
+    """The data's files that match a pattern. With no data, there are none.
 
     The data lies in the folder that FMO_DATA names, or else in the checkout's `data`. An empty FMO_DATA hides it.
     """
     root = os.environ.get("FMO_DATA", CHECKOUT_DATA)
-    paths = sorted(Path(root, part).glob("*")) if root else []
-    return [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES or (path / "Label.csv").exists()]
+    return sorted(Path(root).glob(pattern)) if root else []
+
+
+def videos(part: str) -> list[Path]:
+    """The videos, and folders of frames, in one part of the data."""
+    return [path for path in files(f"{part}/*") if path.suffix.lower() in VIDEO_SUFFIXES or (path / "Label.csv").exists()]
 
 
 def labelled_clips(part: str) -> list[Clip]:
@@ -66,6 +70,16 @@ def labelled_clips(part: str) -> list[Clip]:
         places = source / "Label.csv", source.with_suffix(".csv"), source.with_suffix(".txt"), ours
         clips += [Clip(source.stem, source, labels) for labels in places if labels.exists()][:1]
     return clips
+
+
+def otb_clips() -> list[Clip]:
+    """One for each target: a sequence with two is NAME-1 and NAME-2."""
+    paths = files("targets/otb/*/groundtruth_rect*.txt")
+    return [Clip("-".join([path.parent.name, *path.stem.split(".")[1:]]), path.with_name("img"), path) for path in paths]
+
+
+def tld_clips() -> list[Clip]:
+    return [Clip(path.stem, path, path.with_name("gt.txt")) for path in files("targets/tld/*/*.mpg")]
 
 
 def fmo_clips() -> list[Clip]:

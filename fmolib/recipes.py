@@ -122,7 +122,26 @@ STREAKNET_3 = replace(
     seed=2,
 )
 
-STREAKNET = replace(STREAKNET_3, seed=3)
+STREAKNET_4 = replace(
+    STREAKNET_3,
+    settings=replace(
+        STREAKNET_3.settings,
+        crowded_share=0.5,
+        decoy_share=0.45,
+        shadow_share=0.12,
+        colour_shares=(0.55, 0.25, 0.15, 0.05),
+        radius_px=(0.8, 3.3),
+        large_radius_px=(3.3, 13.0),
+        large_speed_px=(12.0, 70.0),
+        slow_speed_px=(0.6, 5.0),
+        shade_share=0.3,
+    ),
+    steps=11000,
+    learning_rate=3e-3,
+    seed=3,
+)
+
+STREAKNET = replace(STREAKNET_4, seed=4)
 
 # `fmo adapt`: every clip shows a real ball, and small steps keep what the network already knows.
 ADAPTATION = replace(
@@ -141,6 +160,7 @@ RECIPES = {
     "streaknet-1": STREAKNET_1,
     "streaknet-2": STREAKNET_2,
     "streaknet-3": STREAKNET_3,
+    "streaknet-4": STREAKNET_4,
     "enet-small": ENET_SMALL,
     "enet-large": ENET_LARGE,
 }

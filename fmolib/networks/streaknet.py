@@ -14,7 +14,7 @@ from fmolib.synthesis.samples import Sample
 
 CELL = 8  # pixels between the spots that the glance scores
 PATCH = 20  # the side of a close look, in packed pixels
-LOOKS_PER_SAMPLE = 5  # in training: this many at balls, and more at impostors
+LOOKS_PER_SAMPLE = 16  # in training
 
 
 def pack(luma: Pixels, blue: Pixels, red: Pixels) -> Pixels:
@@ -132,7 +132,7 @@ class StreakNet(nn.Module):
         return [torch.from_numpy(np.stack([pack_rgb(s.frames) for s in samples])), torch.from_numpy(labels).float()]
 
     def loss(self, packed: Tensor, labels: Tensor) -> Tensor:
-        """A focal loss on the glance, then cross-entropy and geometry on looks at balls and at the best impostors."""
+        """A focal loss on the glance, then cross-entropy and geometry on looks at its peaks."""
         logits, features = self.glance(packed)
         nearness, owner, centred, certain = _assign(labels, *logits.shape[2:])
         found = logits.sigmoid()
@@ -140,30 +140,24 @@ class StreakNet(nn.Module):
         false = -functional.logsigmoid(-logits) * found**2 * (1 - nearness) ** 4 * (certain | (nearness < 0.02))
         glance = torch.where(centred, 2 * missed, false).sum() / (centred.sum() + len(packed))
 
-        looks = LOOKS_PER_SAMPLE * len(packed)
-        on_ball = certain & (nearness > 0.1)
+        # Looks go to peaks by one rule, ball or not, as they do in use. Otherwise the rule would give the answer away.
+        peaks, on_ball = _peaks(logits.detach()), certain & (nearness > 0.1)
         lottery = torch.rand(nearness.shape, generator=torch.Generator().manual_seed(0)).to(nearness)
-        balls = _best_spots(torch.where(on_ball, lottery.log() / nearness**2, -torch.inf), looks)
-        peaks = torch.where(nearness < 0.02, _peaks(logits.detach()), -torch.inf)
-        # Some dull peaks too: in a quiet picture, those are what gets a look.
-        dull = _best_spots(torch.where(peaks > -torch.inf, lottery, -torch.inf), looks // 4)
-        spots = torch.cat([balls, _best_spots(peaks, looks * 3 // 2), dull])
-        described = self.look(packed, features, _best_nearby(logits.detach()), spots)
-        is_ball = (torch.arange(len(described), device=packed.device) < len(balls)).float()
-        verdict = functional.binary_cross_entropy_with_logits(described[:, 0], is_ball)
-        truth = labels[balls[:, 0], balls[:, 1], owner[*balls.T]]
-        return glance + 5 * verdict + _geometry_error(described[: len(balls)], truth).sum() / max(len(balls), 1)
+        priority = 2.5 * peaks.clamp(max=-0.5) - (-lottery.log()).log()
+        spots = _best_spots(priority.masked_fill(~on_ball & (nearness > 0.02), -torch.inf), LOOKS_PER_SAMPLE * len(packed))
+        described, is_ball = self.look(packed, features, logits.detach(), spots), on_ball[*spots.T]
+        verdict = functional.binary_cross_entropy_with_logits(described[:, 0], is_ball.float(), reduction="sum")
+        balls = spots[is_ball]
+        geometry = _geometry_error(described[is_ball], labels[balls[:, 0], balls[:, 1], owner[*balls.T]])
+        return glance + 6 * verdict / max(len(spots), 1) + geometry.sum() / max(len(balls), 1)
 
 
 def _peaks(logits: Tensor) -> Tensor:
     """The logits that no neighbour beats; minus infinity elsewhere."""
-    return logits.masked_fill(logits < _best_nearby(logits), -torch.inf)
-
-
-def _best_nearby(logits: Tensor) -> Tensor:
     padded = functional.pad(logits, (1, 1, 1, 1), value=-torch.inf)
     rows = padded[..., :-2].maximum(padded[..., 1:-1]).maximum(padded[..., 2:])  # faster than max_pool2d
-    return rows[..., :-2, :].maximum(rows[..., 1:-1, :]).maximum(rows[..., 2:, :])
+    best = rows[..., :-2, :].maximum(rows[..., 1:-1, :]).maximum(rows[..., 2:, :])
+    return logits.masked_fill(logits < best, -torch.inf)
 
 
 def _best_spots(priority: Tensor, count: int) -> Tensor:

@@ -112,7 +112,8 @@ class Generator:
         large = rng.random() < settings.large_share
         radius_px = _log_uniform(settings.large_radius_px if large else settings.radius_px, rng)
         slow = rng.random() < settings.slow_share
-        speed_px = rng.uniform(*settings.slow_speed_px) if slow else _log_uniform(settings.speed_px, rng)
+        usual = settings.large_speed_px if large else settings.speed_px
+        speed_px = rng.uniform(*settings.slow_speed_px) if slow else _log_uniform(usual, rng)
         depth_m = camera.focal_px * _log_uniform((0.03, 0.11), rng) / radius_px
         flight = _random_flight(settings, camera, depth_m, speed_px * camera.fps * depth_m / camera.focal_px, rng)
 

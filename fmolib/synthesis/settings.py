@@ -40,6 +40,7 @@ class Settings:
 
     # Motion, in pixels a frame.
     speed_px: Range = (4.0, 45.0)
+    large_speed_px: Range = (4.0, 55.0)
     slow_share: float = 0.15
     slow_speed_px: Range = (1.5, 5.0)
     drag: Range = (0.005, 0.25)  # per metre

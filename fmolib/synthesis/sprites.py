@@ -41,6 +41,7 @@ def draw_template(shape: str, rng: np.random.Generator) -> Floats:
         cork = np.hypot(x - 0.65, y) < 0.35
         skirt = (x < 0.65) & (np.abs(y) < 0.3 + rng.uniform(0.25, 0.4) * (0.65 - x)) & (np.hypot(x - 0.8, y) < 1.8)
         opacity = np.maximum(cork, skirt * np.interp(x, (-0.2, 0.3), (1, rng.uniform(0.55, 1))))
+        colour[np.abs(x - 0.35) < 0.12] = 0.15 if rng.random() < 0.5 else 1  # the tape around the cork
     else:
         opacity = 1.0 * (np.hypot(x, y / (rng.uniform(0.3, 0.7) if shape == "disc" else 1)) < 1)
     if shape == "patterned":

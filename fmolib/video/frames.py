@@ -70,6 +70,7 @@ def _tone_curve(transfer: int) -> Pixels:
         light = 10000 / 203 * (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.15930176)
     else:
         light = np.where(code < 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12) / 0.265
+        light **= 1.2  # what a display adds
     shown, knee = light ** (1 / 2.4), 0.7  # light is 1 at paper white
     return np.round(
         255 * np.where(shown < knee, shown, 1 - (1 - knee) ** 2 / np.maximum(shown + 1 - 2 * knee, 0.1))

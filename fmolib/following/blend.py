@@ -1,0 +1,37 @@
+"""The default's detector: a correlation filter, which changes slowly, plus an SVM, which learns at once."""
+
+from scipy.special import expit
+
+from fmolib.following.correlation import FilterDetector
+from fmolib.following.detector import Detector
+from fmolib.following.poses import Pose, Scene
+from fmolib.following.svm import SvmDetector
+
+SVM_SHARE = 0.5
+
+
+class _MatchingSvm(SvmDetector):
+    cells, extent, colour = FilterDetector.cells, FilterDetector.extent, FilterDetector.colour
+
+
+class BlendedDetector(Detector):
+    """Both are linear in the same features, so their sum is one template, and costs no more to search with."""
+
+    cells, extent, margin, colour = FilterDetector.cells, FilterDetector.extent, 11, FilterDetector.colour
+
+    def __init__(self, pose: Pose) -> None:
+        super().__init__(pose)
+        self._filter, self._svm, self._frames = FilterDetector(pose), _MatchingSvm(pose), 0
+
+    def probability(self, score: float) -> float:
+        return float(expit(12 * (score - 0.5)))
+
+    def learn(self, scene: Scene, pose: Pose) -> None:
+        """They take turns. Each is scaled to give about 0 on background, and its share of 1 on the target."""
+        both = self._filter, self._svm
+        for detector in [both[self._frames % 2]] if self._frames else both:
+            detector.learn(scene, pose)
+        self._frames += 1
+        gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / 1.6
+        self.weights = gain * self._filter.weights + svm_gain * self._svm.weights
+        self.bias = gain * self._filter.bias + svm_gain * (self._svm.bias + 1)

@@ -1,0 +1,106 @@
+"""What both detectors share: a linear template that slides over the features of a turned and scaled frame."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fmolib.following.features import CELL, describe
+from fmolib.following.poses import Pose, Scene
+from fmolib.streaks import Floats
+
+MAX_SEARCH_CELLS = 30_000
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pose, its detector's raw score, and whether the detector or the geometry proposed it."""
+
+    pose: Pose
+    score: float
+    origin: str = "detection"
+
+
+class Detector(ABC):
+    """A window's score is the sum of `weights` times its features, plus `bias`.
+
+    A subclass says how many `cells` the template has, what `extent` of the box it covers, how many cells of
+    `margin` it searches and learns from, whether it sees `colour`, and how it learns.
+    """
+
+    cells: int
+    extent: float
+    margin: int
+    colour: bool
+
+    def __init__(self, pose: Pose) -> None:
+        aspect = math.sqrt(min(max(pose.width / pose.height, 1 / 8), 8))
+        self.rows, self.columns = round(self.cells**0.5 / aspect), round(self.cells**0.5 * aspect)
+        self.weights: Floats = np.zeros((self.rows, self.columns, 31 + 3 * self.colour), np.float32)
+        self.bias, self.usual_score = 0.0, 1.0
+
+    @abstractmethod
+    def learn(self, scene: Scene, pose: Pose) -> None:
+        """The target is at `pose`, and nowhere else."""
+
+    @abstractmethod
+    def probability(self, score: float) -> float:
+        """The calibrated score."""
+
+    def cell_step(self, pose: Pose) -> complex:
+        """One cell to the right, in the frame's pixels."""
+        return pose.turn * self.extent * pose.side / math.sqrt(self.rows * self.columns)
+
+    def features(self, scene: Scene, poses: Sequence[Pose], across: int, down: int | None = None) -> Floats:
+        """(N, H, W, C): the template's cells at each pose, with a margin of cells on each side."""
+        size = CELL * (self.columns + 2 * across + 2), CELL * (self.rows + 2 * (across if down is None else down) + 2)
+        return describe(np.stack([scene.patch(p.centre, self.cell_step(p) / CELL, *size) for p in poses]), self.colour)
+
+    def whole_frame(self, scene: Scene, pose: Pose) -> tuple[Pose, Floats]:
+        """Features that cover the frame at the scale and angle of `pose`, or as much around it as the limit allows."""
+        step = self.cell_step(pose)
+        frame = Pose.of((0, 0, *scene.size))
+        corners = (frame.grid(2, 1) - frame.centre) / step
+        margins = np.array([corners.real.max() - self.columns / 4, corners.imag.max() - self.rows / 4]).clip(1)
+        share = min(math.sqrt(MAX_SEARCH_CELLS / (4 * margins.prod())), 1)
+        middle = pose.at(pose.centre + share * (frame.centre - pose.centre))
+        return middle, self.features(scene, [middle], *np.ceil(margins * share).astype(int).tolist())
+
+    def scores(self, features: Floats) -> Floats:
+        """(N, H - rows + 1, W - columns + 1): the score of every window."""
+        # Every cell times every weight in one product; a window's score then lies along a diagonal.
+        products = (features @ self.weights.reshape(-1, features.shape[-1]).T).reshape(*features.shape[:3], self.rows, -1)
+        windows = sliding_window_view(products, (self.rows, self.columns), (1, 2))
+        return np.einsum("nyxijij->nyx", windows) + self.bias
+
+    def best(self, pose: Pose, scores: Floats, preference: Floats | float = 0.0) -> Proposal:
+        """The peak of the scores around `pose`, placed between cells by a parabola."""
+        y, x = np.unravel_index(np.argmax(scores + preference), scores.shape)
+        score, offsets = float(scores[y, x]), []
+        for line, at in ((scores[y], int(x)), (scores[:, x], int(y))):
+            low, middle, high = line[at - 1 : at + 2].tolist() if 0 < at < len(line) - 1 else (0, 0, 0)
+            shift = (high - low) / (4 * middle - 2 * low - 2 * high) if middle > max(low, high) else 0
+            score += (high - low) * shift / 4
+            offsets.append(at + shift - (len(line) - 1) / 2)
+        return Proposal(pose.at(pose.centre + self.cell_step(pose) * complex(*offsets)), score)
+
+    def search(self, scene: Scene, pose: Pose, reluctance: float = 0.0) -> Proposal:
+        """The best window near `pose`. One at the edge of the search must win by `reluctance`."""
+        scores = self.scores(self.features(scene, [pose], self.margin))[0]
+        return self.best(pose, scores, -reluctance * np.abs(cell_offsets(scores.shape) / self.margin) ** 2)
+
+    def search_everywhere(self, scene: Scene, pose: Pose) -> Proposal:
+        middle, features = self.whole_frame(scene, pose)
+        return self.best(middle, self.scores(features)[0])
+
+    def refine(self, scene: Scene, poses: Sequence[Pose]) -> list[Proposal]:
+        """Score each pose, letting it move by up to a cell."""
+        return list(map(self.best, poses, self.scores(self.features(scene, poses, 1))))
+
+
+def cell_offsets(shape: tuple[int, ...]) -> np.ndarray:
+    """Each cell's x + iy from the middle of an (H, W) map."""
+    return np.arange(shape[1]) - (shape[1] - 1) / 2 + 1j * (np.arange(shape[0])[:, None] - (shape[0] - 1) / 2)
