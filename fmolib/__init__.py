@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fmolib.errors import Damaged as Damaged
 from fmolib.errors import InputError as InputError
+from fmolib.errors import Interrupted as Interrupted
 
 if TYPE_CHECKING:
     from fmolib.adaptation import adapt as adapt
@@ -13,21 +15,21 @@ if TYPE_CHECKING:
     from fmolib.api import synthesize as synthesize
     from fmolib.api import track as track
     from fmolib.batches import track_many as track_many
-    from fmolib.result import Damaged as Damaged
-    from fmolib.result import Interrupted as Interrupted
     from fmolib.result import Track as Track
     from fmolib.synthesis.scenes import Rally as Rally
+    from fmolib.targets import follow as follow
     from fmolib.teaching import train as train
 
 _HOMES = {
     "adaptation": ["adapt"],
     "api": ["evaluate", "live", "load", "synthesize", "track"],
     "batches": ["track_many"],
-    "result": ["Damaged", "Interrupted", "Track"],
+    "result": ["Track"],
     "synthesis.scenes": ["Rally"],
+    "targets": ["follow"],
     "teaching": ["train"],
 }
-__all__ = ["InputError", *(name for names in _HOMES.values() for name in names)]
+__all__ = ["Damaged", "InputError", "Interrupted", *(name for names in _HOMES.values() for name in names)]
 
 
 def __getattr__(name: str) -> Any:

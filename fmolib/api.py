@@ -10,7 +10,7 @@ from fmolib import formats, metrics
 from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets
 from fmolib.reader import Reader
-from fmolib.result import Damaged, Interrupted, Track
+from fmolib.result import Track
 from fmolib.streaks import Pixels, Progress, TrackPoint
 from fmolib.synthesis.scenes import Rally
 from fmolib.tracking.chains import LinkerSettings
@@ -66,12 +66,7 @@ def track(
             points = list(follow_kalman(detector(reader), video.size))
         else:
             points = list(link(detector(reader), video.size))
-    result = Track(points, video, reader.frames, time.perf_counter() - started)
-    if isinstance(reader.stopped_by, KeyboardInterrupt):
-        raise Interrupted(f"{video.name}: interrupted", result)
-    if reader.stopped_by:
-        raise Damaged(str(reader.stopped_by), result)
-    return result
+    return reader.finished(Track(points, video, reader.frames, time.perf_counter() - started))
 
 
 def live(

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from fmolib.api import track
-from fmolib.errors import InputError
+from fmolib.errors import InputError, Unfinished
 from fmolib.files import PathLike, check_targets, numbered, replacing
 from fmolib.formats import suffix_of
-from fmolib.result import Track, Unfinished
+from fmolib.reader import keeping_partial
+from fmolib.result import Track
 from fmolib.video import Video
 
 MAX_WORKERS = 8
@@ -32,13 +33,9 @@ class Outcome:
 
 
 def track_into(out: Path, format: str, source: PathLike, **options: Any) -> Track:
-    """Track and save. If tracking stops early, what there is goes to NAME.partial.SUFFIX, and `out` is untouched."""
-    try:
+    """Track and save, in whole or in part."""
+    with keeping_partial(out, format):
         result = track(source, **options)
-    except Unfinished as stop:
-        partial = next(name for name in numbered(out.with_suffix(""), f".partial{out.suffix}") if not name.exists())
-        stop.track.save(partial, format)
-        raise type(stop)(f"{stop}; kept {len(stop.track.frames)} frames in {partial}", stop.track) from None
     result.save(out, format)
     return result
 

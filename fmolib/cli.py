@@ -16,7 +16,9 @@ import fmolib
 from fmolib.files import check_targets, numbered
 
 if TYPE_CHECKING:
+    from fmolib.result import Track
     from fmolib.streaks import Progress
+    from fmolib.targets import Target
     from fmolib.training import Step
 
 app = typer.Typer(help="Track fast balls in ordinary video.", add_completion=False, rich_markup_mode=None)
@@ -99,10 +101,14 @@ def track(
     check_targets(out, video, inputs=[*Video(sources[0]).files, model])
     with _bar("tracking") as progress, _reporting_interrupts():
         result = track_into(out, format, sources[0], progress=progress, **options)
+    _finish(sources[0], result, out, video)
+
+
+def _finish(source: Path, result: "Track | Target", out: Path, video: Path | None) -> None:
     if video:
         with _bar("drawing") as progress:
             result.render(video, progress)
-    _summarise(sources[0], f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", out, video)
+    _summarise(source, f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", out, video)
 
 
 def _track_many(
@@ -178,6 +184,28 @@ def adapt(
             on_step=lambda s: progress(s.number, s.total),
         )
     print(f"{result!r}; wrote {out}")
+
+
+@app.command()
+def follow(
+    source: Annotated[Path, Argument(help="A video, or a folder of images.")],
+    box: Annotated[str, Option(help="x,y,w,h: the object on the first frame, in pixels from the top left.")],
+    out: Annotated[Path | None, Option(help="Default: a new NAME_follow.csv in this folder.")] = None,
+    video: Overlay = None,
+    variant: Annotated[str, Option(help="default, ss, ms, ms-rot, ms-rot-e, ms-rot-em or long-term.")] = "default",
+    start: Start = 0,
+    end: End = None,
+) -> None:
+    """Follow any one object that moves less than its own size between frames."""
+    from fmolib.reader import keeping_partial
+    from fmolib.video import Video
+
+    numbers, out = _numbers("box", box, 4), out or _new_name(source, "follow", ".csv")
+    check_targets(out, video, inputs=Video(source).files)
+    with _bar("following") as progress, _reporting_interrupts(), keeping_partial(out):
+        result = fmolib.follow(source, numbers, variant, start=start, end=end, progress=progress)
+    result.save(out)
+    _finish(source, result, out, video)
 
 
 @app.command()

@@ -59,7 +59,9 @@ def files(pattern: str) -> list[Path]:
 
 def videos(part: str) -> list[Path]:
     """The videos, and folders of frames, in one part of the data."""
-    return [path for path in files(f"{part}/*") if path.suffix.lower() in VIDEO_SUFFIXES or (path / "Label.csv").exists()]
+    return [
+        path for path in files(f"{part}/*") if path.suffix.lower() in VIDEO_SUFFIXES or (path / "Label.csv").exists()
+    ]
 
 
 def labelled_clips(part: str) -> list[Clip]:
@@ -75,7 +77,9 @@ def labelled_clips(part: str) -> list[Clip]:
 def otb_clips() -> list[Clip]:
     """One for each target: a sequence with two is NAME-1 and NAME-2."""
     paths = files("targets/otb/*/groundtruth_rect*.txt")
-    return [Clip("-".join([path.parent.name, *path.stem.split(".")[1:]]), path.with_name("img"), path) for path in paths]
+    return [
+        Clip("-".join([path.parent.name, *path.stem.split(".")[1:]]), path.with_name("img"), path) for path in paths
+    ]
 
 
 def tld_clips() -> list[Clip]:

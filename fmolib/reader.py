@@ -4,10 +4,15 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
 
-from fmolib.errors import InputError
+from fmolib.errors import Damaged, InputError, Interrupted, Unfinished
+from fmolib.files import numbered
 from fmolib.streaks import Progress
 from fmolib.video import Frame, Video
+
+Result = TypeVar("Result")
 
 
 class Reader:
@@ -39,6 +44,14 @@ class Reader:
                 f"{self.video.name}: has no frames in the part from {self.video.start} s"
             )
 
+    def finished(self, result: Result) -> Result:
+        """The result if the whole video was read. Otherwise it goes with an error, so that none takes it for whole."""
+        if isinstance(self.stopped_by, KeyboardInterrupt):
+            raise Interrupted(f"{self.video.name}: interrupted", result)
+        if self.stopped_by:
+            raise Damaged(str(self.stopped_by), result)
+        return result
+
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
         """Let Ctrl-C take effect between frames. A second one takes effect at once."""
@@ -56,3 +69,22 @@ class Reader:
         finally:
             if ours:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def reread(video: Video, frames: range, progress: Progress | None) -> Iterator[Frame]:
+    """The frames that were read before. What follows them may be damaged, so it is not touched."""
+    for done, (_, frame) in enumerate(zip(frames, video), start=1):
+        yield frame
+        if progress:
+            progress(done, len(frames))
+
+
+@contextmanager
+def keeping_partial(out: Path, *format: str) -> Iterator[None]:
+    """If the block stops early, save what there is as NAME.partial.SUFFIX, and say so. `out` is not touched."""
+    try:
+        yield
+    except Unfinished as stop:
+        partial = next(name for name in numbered(out.with_suffix(""), f".partial{out.suffix}") if not name.exists())
+        stop.track.save(partial, *format)
+        raise type(stop)(f"{stop}; kept {len(stop.track.frames)} frames in {partial}", stop.track) from None

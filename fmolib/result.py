@@ -1,16 +1,16 @@
 """A finished track, which can save, show, score and measure itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fmolib import formats, metrics
 from fmolib.display.overlay import with_trails
-from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets
 from fmolib.formats import native
+from fmolib.reader import reread
 from fmolib.streaks import Point, Progress, TrackPoint
-from fmolib.video import Frame, Video, write_video
+from fmolib.video import Video, write_video
 
 if TYPE_CHECKING:  # slow to import, so each waits until it is used
     import pandas as pd
@@ -88,27 +88,3 @@ class Track:
         from fmolib.display.plots import as_html
 
         return as_html(f"{self.video.name}: {self!r}", self.plot())
-
-
-class Unfinished(BaseException):
-    """Tracking stopped early. `track` holds what was tracked until then."""
-
-    def __init__(self, cause: str, track: Track) -> None:
-        super().__init__(cause)
-        self.track = track
-
-
-class Damaged(Unfinished, InputError):
-    """The video is damaged or cut short."""
-
-
-class Interrupted(Unfinished, KeyboardInterrupt):
-    """The user pressed Ctrl-C."""
-
-
-def reread(video: Video, frames: range, progress: Progress | None) -> Iterator[Frame]:
-    """The frames that were read before. What follows them may be damaged, so it is not touched."""
-    for done, (_, frame) in enumerate(zip(frames, video), start=1):
-        yield frame
-        if progress:
-            progress(done, len(frames))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import torch
 
+from fmolib.detection.outlines import outlined
 from fmolib.detection.pictures import Picture, distinct_pictures
 from fmolib.detection.workers import Runner
 from fmolib.networks.streaknet import StreakNet
@@ -37,9 +38,11 @@ def detect_spots(
 
     def detect(job: tuple[list[Picture], range]) -> list[tuple[Picture, list[Streak]]]:
         window, wanted = job
-        size = window[0].size
-        fine = find([picture.fine for picture in window], FINE_LOOKS, size, 0)
+        size, packed = window[0].size, [picture.fine for picture in window]
+        fine = find(packed, FINE_LOOKS, size, 0)
         coarse = find([picture.coarse for picture in window], COARSE_LOOKS, size, LEAST_COARSE_RADIUS)
+        for slot in wanted:
+            coarse[slot] = [outlined(s, packed, slot, size) if s.score > 0.5 else s for s in coarse[slot]]
         return [(window[slot], _distinct(fine[slot], coarse[slot])) for slot in wanted]
 
     waiting: dict[int, tuple[Picture, list[Streak]]] = {}  # interleaved windows finish out of frame order

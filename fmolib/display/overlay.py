@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import cv2
 import numpy as np
 
+from fmolib.following.poses import Pose
 from fmolib.streaks import Floats, Mask, Pixels, Point, Streak, TrackPoint, overlap
 from fmolib.video import Frame
 
@@ -43,6 +44,16 @@ def draw_mask(picture: Pixels, mask: Mask, colour: Colour) -> None:
     there, here = overlap(mask.left, mask.top, mask.pixels.shape, picture.shape)
     region, covered = picture[there], mask.pixels[here]
     region[covered] = region[covered] // 2 + np.array(colour, np.uint8) // 2
+
+
+def draw_pose(picture: Pixels, pose: Pose, colour: Colour) -> None:
+    corners = pose.grid(2, 1)[[0, 1, 3, 2, 0]]
+    draw_path(picture, np.column_stack([corners.real, corners.imag]), colour, _line_width(picture))
+
+
+def draw_sighting(picture: Pixels, pose: Pose | None, state: str) -> None:
+    if pose:
+        draw_pose(picture, pose, COLOURS["seen" if state == "visible" else "bridged"])
 
 
 def draw_trails(picture: Pixels, recent: Iterable[TrackPoint], frame: int, time_s: float) -> None:

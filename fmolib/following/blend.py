@@ -1,13 +1,13 @@
 """The default's detector: a correlation filter, which changes slowly, plus an SVM, which learns at once."""
 
-from scipy.special import expit
-
 from fmolib.following.correlation import FilterDetector
 from fmolib.following.detector import Detector
 from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import SvmDetector
 
-SVM_SHARE = 0.5
+SVM_SHARE = 0.6
+FIRST_SHARE = 0.25  # the first frame's template is the only one that cannot have drifted
+EVEN_ODDS = 0.38  # the score at which a window is as likely the target as not
 
 
 class _MatchingSvm(SvmDetector):
@@ -22,9 +22,7 @@ class BlendedDetector(Detector):
     def __init__(self, pose: Pose) -> None:
         super().__init__(pose)
         self._filter, self._svm, self._frames = FilterDetector(pose), _MatchingSvm(pose), 0
-
-    def probability(self, score: float) -> float:
-        return float(expit(12 * (score - 0.5)))
+        self.slope, self.offset = 12.0, -12 * EVEN_ODDS
 
     def learn(self, scene: Scene, pose: Pose) -> None:
         """They take turns. Each is scaled to give about 0 on background, and its share of 1 on the target."""
@@ -35,3 +33,7 @@ class BlendedDetector(Detector):
         gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / 1.6
         self.weights = gain * self._filter.weights + svm_gain * self._svm.weights
         self.bias = gain * self._filter.bias + svm_gain * (self._svm.bias + 1)
+        if self._frames == 1:
+            self._first = self.weights, self.bias
+        self.weights = self.weights + FIRST_SHARE * (self._first[0] - self.weights)
+        self.bias += FIRST_SHARE * (self._first[1] - self.bias)

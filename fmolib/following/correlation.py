@@ -1,16 +1,15 @@
-"""The default's detector: a correlation filter that learns from real background (Galoogahi et al., 2017).
+"""A correlation filter that learns from real background (Galoogahi et al., 2017).
 
 It is ridge regression from every window near the target to a peak on it, solved in the Fourier domain.
 """
 
 import numpy as np
 from scipy import fft
-from scipy.special import expit
 
 from fmolib.following.detector import Detector, cell_offsets
 from fmolib.following.poses import Pose, Scene
 
-RATE = 0.06  # how much of the remembered look each frame replaces
+RATE = 0.06  # how much of the remembered look each lesson replaces
 USUAL_RATE = 0.08
 PEAK_WIDTH = 0.075  # as a share of the target's side
 PENALTIES = 2.0, 8.0  # one for each round of the solver
@@ -26,11 +25,7 @@ class FilterDetector(Detector):
         peak = np.exp(-(np.abs(cell_offsets((2 * self.margin + 1,) * 2)) ** 2) / (2 * PEAK_WIDTH**2 * self.cells))
         self._wanted = fft.rfft2(peak.astype(np.float32), self._shape)[..., None]
         self._look = np.zeros((*self._shape, self.weights.shape[-1]), np.float32)
-        self._frames = 0
-
-    def probability(self, score: float) -> float:
-        """Scores mean little by themselves, so this compares with those that the target usually gets."""
-        return float(expit(12 * (score / max(self.usual_score, 1e-6) - 0.5)))
+        self._frames, self.usual_score = 0, 1.0  # what the target scores, before it is learned from
 
     def learn(self, scene: Scene, pose: Pose) -> None:
         features = self.features(scene, [pose], self.margin)
@@ -45,7 +40,11 @@ class FilterDetector(Detector):
         small, pull = fft.rfft2(self.weights, self._shape, (0, 1)), np.zeros_like(look)
         for penalty in np.float32(PENALTIES) * power.mean():
             free = small - pull / penalty
-            free += look * (self._wanted.conj() - np.einsum("yxc,yxc->yx", look.conj(), free)[..., None]) / (power + penalty)
+            free += (
+                look
+                * (self._wanted.conj() - np.einsum("yxc,yxc->yx", look.conj(), free)[..., None])
+                / (power + penalty)
+            )
             self.weights = fft.irfft2(free + pull / penalty, self._shape, (0, 1))[: self.rows, : self.columns]
             small = fft.rfft2(self.weights, self._shape, (0, 1))
             pull += penalty * (free - small)

@@ -27,10 +27,14 @@ class Contours:
         dx, dy = (np.take_along_axis(each, strongest, 2)[..., 0] for each in (dx, dy))
         self.magnitude = np.hypot(dx, dy) / max(np.hypot(dx, dy).max(), 1e-6)
         scale = 1000 / max(np.hypot(dx, dy).max(), 1e-6)
-        thin = cv2.Canny(*((each * scale).astype(np.int16) for each in (dx, dy)), *[1000 * LEAST_MAGNITUDE] * 2, L2gradient=True)
+        thin = cv2.Canny(
+            *((each * scale).astype(np.int16) for each in (dx, dy)), *[1000 * LEAST_MAGNITUDE] * 2, L2gradient=True
+        )
         self.magnitude *= thin > 0
         y, x = np.nonzero(thin)
-        self._points = pose.centre + pose.turn * pose.side / SIDE * (x + 1j * y - complex(*picture.shape[1::-1]) / 2 + 0.5 + 0.5j)
+        self._points = pose.centre + pose.turn * pose.side / SIDE * (
+            x + 1j * y - complex(*picture.shape[1::-1]) / 2 + 0.5 + 0.5j
+        )
         self._strengths, self._pixel, angles = self.magnitude[y, x], pose.side / SIDE, np.arctan2(dy[y, x], dx[y, x])
         number = np.full(np.add(thin.shape, 2), -1)
         number[y + 1, x + 1] = np.arange(len(x))
@@ -76,7 +80,9 @@ class Selector:
     def __init__(self, cues: tuple[Cue, ...]) -> None:
         self._history: dict[Cue, deque[float]] = {cue: deque(maxlen=5) for cue in cues}
 
-    def choose(self, proposals: list[Proposal], probability: Callable[[float], float], before: Scene, after: Scene) -> Proposal:
+    def choose(
+        self, proposals: list[Proposal], probability: Callable[[float], float], before: Scene, after: Scene
+    ) -> Proposal:
         ranked = sorted(proposals, key=lambda proposal: -proposal.score)[:5]
         tied = [each for each in ranked if probability(each.score) >= (1 - TIE) * probability(ranked[0].score)]
         scores = {

@@ -1,4 +1,4 @@
-"""What both detectors share: a linear template that slides over the features of a turned and scaled frame."""
+"""What the detectors share: a linear template that slides over the features of a turned and scaled frame."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import expit
 
 from fmolib.following.features import CELL, describe
 from fmolib.following.poses import Pose, Scene
@@ -40,15 +41,15 @@ class Detector(ABC):
         aspect = math.sqrt(min(max(pose.width / pose.height, 1 / 8), 8))
         self.rows, self.columns = round(self.cells**0.5 / aspect), round(self.cells**0.5 * aspect)
         self.weights: Floats = np.zeros((self.rows, self.columns, 31 + 3 * self.colour), np.float32)
-        self.bias, self.usual_score = 0.0, 1.0
+        self.bias, self.slope, self.offset = 0.0, 1.0, 0.0
 
     @abstractmethod
     def learn(self, scene: Scene, pose: Pose) -> None:
         """The target is at `pose`, and nowhere else."""
 
-    @abstractmethod
     def probability(self, score: float) -> float:
         """The calibrated score."""
+        return float(expit(self.slope * score + self.offset))
 
     def cell_step(self, pose: Pose) -> complex:
         """One cell to the right, in the frame's pixels."""
@@ -72,7 +73,9 @@ class Detector(ABC):
     def scores(self, features: Floats) -> Floats:
         """(N, H - rows + 1, W - columns + 1): the score of every window."""
         # Every cell times every weight in one product; a window's score then lies along a diagonal.
-        products = (features @ self.weights.reshape(-1, features.shape[-1]).T).reshape(*features.shape[:3], self.rows, -1)
+        products = (features @ self.weights.reshape(-1, features.shape[-1]).T).reshape(
+            *features.shape[:3], self.rows, -1
+        )
         windows = sliding_window_view(products, (self.rows, self.columns), (1, 2))
         return np.einsum("nyxijij->nyx", windows) + self.bias
 

@@ -1,60 +1,26 @@
 """One frame's work: propose, select, judge whether the target shows, and learn."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from fmolib.errors import InputError
-from fmolib.following.blend import BlendedDetector
-from fmolib.following.cues import Cue, Selector, edges, motion_boundaries
+from fmolib.following.cues import Selector
 from fmolib.following.detector import Detector, Proposal
 from fmolib.following.geometry import Gate, Motion, flow, hough
 from fmolib.following.occlusion import PointTracks
 from fmolib.following.poses import Pose, Rectangle, Scene
-from fmolib.following.svm import SvmDetector
+from fmolib.following.variants import Variant, find_variant
 from fmolib.streaks import Pixels
 
 Visibility = Literal["visible", "partly occluded", "fully occluded"]
-SCALES = 0.98, 0.99, 0.995, 1.005, 1.01, 1.02
+LOST, DOUBTFUL, FOUND, SURE = 0.15, 0.4, 0.6, 0.9  # calibrated scores
 LEAST_SIDE = 4
 LEAST_TURN, NUDGE = 1.5, 3.0  # degrees
 NEW_VIEW_DEGREES, NEW_VIEW_SCALE, MAX_VIEWS = 25, 1.2, 3
 FORGETTING = 0.05  # of the accumulated angle, each frame; swinging limbs would add up to a turn
-
-
-@dataclass(frozen=True)
-class Variant:
-    """Attributes:
-    scales, geometry: Which proposals join the best detection.
-    cues: What selects among them.
-    occlusion: Whether point tracks gate learning, and a lost target is searched for everywhere.
-    views: Whether a new detector is added once the target has turned or grown enough.
-    lost, doubtful, found: The calibrated scores below which the target is gone or partly hidden, and that bring it back.
-    """
-
-    scales: tuple[float, ...] = ()
-    geometry: bool = False
-    cues: tuple[Cue, ...] = ()
-    occlusion: bool = False
-    views: bool = False
-    detector: type[Detector] = SvmDetector
-    reluctance: float = 0.0
-    lost: float = 0.15
-    doubtful: float = 0.4
-    found: float = 0.6
-
-
-VARIANTS = {
-    "ss": Variant(),
-    "ms": Variant(SCALES),
-    "ms-rot": Variant(SCALES, True),
-    "ms-rot-e": Variant(SCALES, True, (edges,)),
-    "ms-rot-em": Variant(SCALES, True, (edges, motion_boundaries)),
-    "long-term": Variant(occlusion=True, views=True),
-    "default": Variant((0.98, 1.02), True, occlusion=True, detector=BlendedDetector, reluctance=0.7),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +48,13 @@ class Follower:
         self.motions: list[Motion] = []
         self.tracks, self.state = PointTracks(), "visible"
         self._gate, self._selector = Gate(), Selector(self.variant.cues)
+        # Proposal selection never shrinks the box below its template, which keeps it from drifting inward.
+        self._least_side = (
+            LEAST_SIDE if self.variant.occlusion else self.pose.side * (0.5 if self.pose.side > 100 else 0.8)
+        )
         self._spin = 0.0  # degrees a frame, lately
         self._add_view()
+        self._first, self._frames = copy.deepcopy(self.views[0]), 0
 
     @property
     def detector(self) -> Detector:
@@ -97,12 +68,15 @@ class Follower:
             self.motions = self._motions(before)
             self.proposals = self._propose()
             chosen = self._selector.choose(self.proposals, self.detector.probability, before, self.scene)
+        chosen = self._second_opinion(chosen)
         probability = self.detector.probability(chosen.score)
         state = self.state = self._judge(chosen.pose, probability) if self.variant.occlusion else "visible"
         if state == "fully occluded":
             self.tracks = PointTracks()
             return Sighting(None, probability, state)
-        self._spin += 0.5 * (chosen.pose.angle - self.pose.angle - self._spin) * self.variant.geometry
+        self._spin += (
+            0.5 * (min(max(chosen.pose.angle - self.pose.angle, -12), 12) - self._spin) * self.variant.geometry
+        )
         self.pose = self._kept_in_bounds(chosen.pose)
         if state == "visible" and not (self.variant.views and self._changed_view(probability)):
             self.detector.learn(self.scene, self.pose)
@@ -124,15 +98,17 @@ class Follower:
             self._take_best_view([d.search(self.scene, shape.at(self.pose.centre)) for d, shape in self.views])
         guess = self.pose.at(self.pose.centre + self.motions[0].shift) if self.motions else self.pose
         spinning = abs(self._spin) > LEAST_TURN
-        reluctance = self.variant.reluctance * self.detector.usual_score
-        found = self.detector.search(self.scene, guess.changed(1, self._spin * spinning), reluctance).pose
+        found = self.detector.search(self.scene, guess.changed(1, self._spin * spinning), self.variant.reluctance).pose
         found = replace(found, angle=self.pose.angle)
         proposals = self.detector.refine(self.scene, [found, *self._geometry(found)])
         proposals[1:] = [replace(each, origin="geometry") for each in proposals[1:]]
         best = max(proposals, key=lambda proposal: proposal.score)
-        if scaled := [best.pose.changed(scale) for scale in self.variant.scales]:
+        if self.variant.scales:
+            growth = [abs(m.factor) for m in self.motions[:1] if self.variant.stiffness and best.origin == "detection"]
+            scaled = [best.pose.changed(scale) for scale in (*self.variant.scales, *growth)]
             proposals += [replace(each, origin=best.origin) for each in self.detector.refine(self.scene, scaled)]
-        return proposals
+        prices = (self.variant.stiffness * abs(math.log(each.pose.side / self.pose.side)) for each in proposals)
+        return [replace(each, score=each.score - price) for each, price in zip(proposals, prices)]
 
     def _geometry(self, found: Pose) -> list[Pose]:
         """The poses that the flow suggests: turns of the best detection, and places that the detector passed over."""
@@ -151,10 +127,27 @@ class Follower:
         moved = [motion.of(self.pose) for motion in motions]
         return poses + [pose for pose in moved if abs(pose.centre - found.centre) > 0.1 * found.side]
 
+    def _second_opinion(self, chosen: Proposal) -> Proposal:
+        """Now and then, ask the first frame's detector. If it is sure that the target is elsewhere, we have drifted."""
+        self._frames += 1
+        if not self.variant.anchored or self._frames % 4:
+            return chosen
+        detector, shape = self._first
+        found = detector.search(self.scene, shape.at(chosen.pose.centre))
+        here = detector.refine(self.scene, [chosen.pose])[0]
+        if found.score > 0.35 and found.score > here.score + 0.1:
+            self.views[-1] = copy.deepcopy(detector), shape
+            self.tracks, self._spin = PointTracks(), 0.0
+            return found
+        return chosen
+
     def _search_everywhere(self) -> Proposal:
         shapes = [shape for _, shape in self.views[:-1]] + [self.pose]
         found = self._take_best_view(
-            [view[0].search_everywhere(self.scene, shape.at(self.pose.centre)) for view, shape in zip(self.views, shapes)]
+            [
+                view[0].search_everywhere(self.scene, shape.at(self.pose.centre))
+                for view, shape in zip(self.views, shapes)
+            ]
         )
         poses = [found.pose.changed(scale**3) for scale in (1, *self.variant.scales)]
         return max(self.detector.refine(self.scene, poses), key=lambda proposal: proposal.score)
@@ -168,12 +161,13 @@ class Follower:
 
     def _judge(self, pose: Pose, probability: float) -> Visibility:
         if self.state == "fully occluded":
-            return "partly occluded" if probability > self.variant.found else "fully occluded"
-        self.tracks.label(pose, probability)
+            return "partly occluded" if probability > FOUND else "fully occluded"
+        # A low score would call every track background, and they would add nothing to it.
+        self.tracks.label(pose, max(probability, FOUND))
         covered, shown = self.tracks.covered(pose), self.scene.holds(pose.grid(8, 0.9)).mean()
-        if shown < 0.5 or (probability < self.variant.lost and (covered > 0.6 or shown < 0.9)):
+        if shown < 0.5 or (probability < LOST and (covered > 0.7 or shown < 0.9)):
             return "fully occluded"
-        if probability < self.variant.doubtful or (probability < 0.9 and (covered > 0.4 or shown < 0.9)):
+        if (probability < DOUBTFUL and covered > 0.4) or (probability < SURE and (covered > 0.6 or shown < 0.9)):
             return "partly occluded"
         return "visible"
 
@@ -183,7 +177,7 @@ class Follower:
             self._accumulated = self.motions[0].of(self._accumulated)
         self._accumulated = self._accumulated.changed(1, FORGETTING * (self.pose.angle - self._accumulated.angle))
         growth = abs(math.log(self._accumulated.side / self.pose.side, NEW_VIEW_SCALE))
-        if probability < 0.9 or max(growth, abs(self._accumulated.angle - self.pose.angle) / NEW_VIEW_DEGREES) < 1:
+        if probability < SURE or max(growth, abs(self._accumulated.angle - self.pose.angle) / NEW_VIEW_DEGREES) < 1:
             return False
         self.pose = self._kept_in_bounds(self._accumulated.at(self.pose.centre))
         self._add_view()
@@ -197,10 +191,4 @@ class Follower:
     def _kept_in_bounds(self, pose: Pose) -> Pose:
         width, height = self.scene.size
         centre = complex(min(max(pose.centre.real, 0), width - 1), min(max(pose.centre.imag, 0), height - 1))
-        return pose.at(centre).changed(min(max(pose.side, LEAST_SIDE), max(width, height)) / pose.side)
-
-
-def find_variant(name: str) -> Variant:
-    if name not in VARIANTS:
-        raise InputError(f"variant must be one of {', '.join(VARIANTS)}, got {name!r}")
-    return VARIANTS[name]
+        return pose.at(centre).changed(min(max(pose.side, self._least_side), max(width, height)) / pose.side)

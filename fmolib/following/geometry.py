@@ -12,6 +12,7 @@ from fmolib.following.poses import Pose, Scene
 BINS = 0.1, 2.0, 2.0, 2.0  # scale, degrees, x and y
 MAX_MOTIONS = 5
 MAX_RETURN_PX = 1.5
+REACH_PX = 120  # flow is computed only this far around the points
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,22 @@ def flow(before: Scene, after: Scene, points: np.ndarray) -> tuple[np.ndarray, n
     """Where each point went, and whether following it back again returns to where it was."""
     if not len(points):
         return points, np.zeros(0, bool)
-    start = np.column_stack([points.real, points.imag]).astype(np.float32)
-    options = {"winSize": (11, 11), "maxLevel": 3, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)}
-    there, found, _ = cv2.calcOpticalFlowPyrLK(before.grey, after.grey, start, None, **options)
-    back, returned, _ = cv2.calcOpticalFlowPyrLK(after.grey, before.grey, there, None, **options)
-    moved = there @ np.array([1, 1j])
+    start = np.column_stack([points.real, points.imag])
+    (left, top), (right, bottom) = (
+        np.array([start.min(axis=0) - REACH_PX, start.max(axis=0) + REACH_PX]).clip(0).astype(int)
+    )
+    if not before.rgb[top:bottom, left:right].size:
+        return points, np.zeros(len(points), bool)
+    then, now = (cv2.cvtColor(scene.rgb[top:bottom, left:right], cv2.COLOR_RGB2GRAY) for scene in (before, after))
+    start = (start - (left, top)).astype(np.float32)
+    options = {
+        "winSize": (11, 11),
+        "maxLevel": 3,
+        "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
+    }
+    there, found, _ = cv2.calcOpticalFlowPyrLK(then, now, start, None, **options)
+    back, returned, _ = cv2.calcOpticalFlowPyrLK(now, then, there, None, **options)
+    moved = there @ np.array([1, 1j]) + complex(left, top)
     consistent = np.linalg.norm(back - start, axis=1) < MAX_RETURN_PX + 0.05 * np.abs(moved - points)
     return moved, (found & returned).ravel().astype(bool) & consistent & after.holds(moved)
 

@@ -10,7 +10,7 @@ UNITS = 10_000  # SciPy's capacities are whole numbers
 
 
 def cheapest_labels(extra: Floats, pairs: np.ndarray, penalties: Floats) -> np.ndarray:
-    """(N,) booleans. Node i pays `extra[i]` more for True, and each of (2, M) `pairs` pays its penalty for differing."""
+    """(N,) booleans. Node i pays `extra[i]` more for True, and each of (2, M) `pairs` its penalty for differing."""
     count = len(extra)
     nodes, source, sink = np.arange(count), count, count + 1
     tails = np.concatenate([*pairs, np.where(extra < 0, source, nodes)])

@@ -14,10 +14,12 @@ OUTSIDE_COST = 0.9  # departure: the slides' 0.5 is neutral, so calling everythi
 
 
 class PointTracks:
-    """Attributes:
-    points: (N,) where each track is now.
-    steps: (N, MEMORY) its last moves, the newest first; NaN before it began.
-    is_object: (N,) its label.
+    """The tracks around one target.
+
+    Attributes:
+        points: (N,) where each track is now.
+        steps: (N, MEMORY) its last moves, the newest first; NaN before it began.
+        is_object: (N,) its label.
     """
 
     def __init__(self) -> None:
@@ -29,10 +31,17 @@ class PointTracks:
         fresh = pose.grid(STEPS, SPREAD)
         spacing = SPREAD * min(pose.width, pose.height) / STEPS
         near = pose.reach(self.points) < SPREAD * 1.1
-        near[[b for _, b in _tree(self.points).query_pairs(spacing / 2)]] = False  # tracks pile up at an occluder's edge
+        near[[b for _, b in _tree(self.points).query_pairs(spacing / 2)]] = (
+            False  # tracks pile up at an occluder's edge
+        )
         self._keep(near)
-        fresh = fresh[before.holds(fresh) & (_tree(self.points).query(_xy(fresh))[0] > SPREAD * pose.side / STEPS * 0.8)]
-        self.points, self.steps = np.r_[self.points, fresh], np.vstack([self.steps, np.full((len(fresh), MEMORY), np.nan)])
+        fresh = fresh[
+            before.holds(fresh) & (_tree(self.points).query(_xy(fresh))[0] > SPREAD * pose.side / STEPS * 0.8)
+        ]
+        self.points, self.steps = (
+            np.r_[self.points, fresh],
+            np.vstack([self.steps, np.full((len(fresh), MEMORY), np.nan)]),
+        )
         self.is_object = np.r_[self.is_object, pose.reach(fresh) < 1]
         self._costs, self._ages = np.r_[self._costs, np.zeros(len(fresh))], np.r_[self._ages, np.zeros(len(fresh))]
         moved, consistent = flow(before, after, self.points)
@@ -42,7 +51,9 @@ class PointTracks:
     def label(self, pose: Pose, probability: float) -> None:
         """Minimise the slides' energy, given a detection. A track's data term is averaged over its life."""
         self._ages += 1
-        self._costs += (np.where(pose.reach(self.points) < 1, 1 - probability, OUTSIDE_COST) - self._costs) / np.minimum(self._ages, 20)
+        self._costs += (
+            np.where(pose.reach(self.points) < 1, 1 - probability, OUTSIDE_COST) - self._costs
+        ) / np.minimum(self._ages, 20)
         pairs = _tree(self.points).query_pairs(1.5 * SPREAD * pose.side / STEPS, output_type="ndarray").T
         distances = np.nanmax(np.abs(self.steps[pairs[0]] - self.steps[pairs[1]]), axis=1, initial=0) / pose.side
         self.is_object = cheapest_labels(2 * self._costs - 1, pairs, SMOOTHNESS * np.exp(-SENSITIVITY * distances))

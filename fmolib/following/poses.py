@@ -3,7 +3,6 @@
 import cmath
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -64,10 +63,6 @@ class Scene:
     def __init__(self, rgb: Pixels) -> None:
         self.rgb, self.size = rgb, (rgb.shape[1], rgb.shape[0])
         self._pyramid = [rgb]
-
-    @cached_property
-    def grey(self) -> Pixels:
-        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return (np.minimum(points.real, points.imag) >= 0) & (points.real < self.size[0]) & (points.imag < self.size[1])

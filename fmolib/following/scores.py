@@ -15,7 +15,9 @@ RESET_AFTER, BURN_IN = 5, 10
 
 def overlaps(found: Floats, truth: Floats) -> Floats:
     """Each frame's intersection over union, or 0 where either box is absent."""
-    sides = np.minimum(found[:, :2] + found[:, 2:], truth[:, :2] + truth[:, 2:]) - np.maximum(found[:, :2], truth[:, :2])
+    sides = np.minimum(found[:, :2] + found[:, 2:], truth[:, :2] + truth[:, 2:]) - np.maximum(
+        found[:, :2], truth[:, :2]
+    )
     shared = sides.clip(0).prod(axis=1)
     return np.nan_to_num(shared / (found[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared + 1e-16)).clip(0, 1)
 

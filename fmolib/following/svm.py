@@ -8,7 +8,7 @@ from fmolib.following.detector import Detector, cell_offsets
 from fmolib.following.poses import Pose, Scene
 from fmolib.streaks import Floats
 
-C, BIAS_FEATURE = 0.01, 10.0
+C, BIAS_FEATURE = 0.1, 10.0
 MAX_CACHE, NEW_NEGATIVES = 160, 12
 MINE_FRAME_EVERY = 20
 CALIBRATION_SAMPLES = 40
@@ -22,17 +22,15 @@ class SvmDetector(Detector):
         self._cache = np.empty((0, self.weights.size + 1), np.float32)  # each sample times its label
         self._gram, self._alphas = np.empty((0, 0)), np.empty(0)
         self._frames = 0
-        self._slope, self._offset = 1.0, 0.0
-
-    def probability(self, score: float) -> float:
-        return float(expit(self._slope * score + self._offset))
 
     def learn(self, scene: Scene, pose: Pose) -> None:
         near = self.features(scene, [pose], self.margin)
         windows = self._windows(near)
         if not self._frames:
             rng = np.random.default_rng(0)
-            nudged = [pose.at(pose.centre + pose.side * complex(*rng.normal(0, 0.03, 2))) for _ in range(CALIBRATION_SAMPLES)]
+            nudged = [
+                pose.at(pose.centre + pose.side * complex(*rng.normal(0, 0.03, 2))) for _ in range(CALIBRATION_SAMPLES)
+            ]
             self._positives = self.features(scene, nudged, 0)
             self._negatives = windows[self._elsewhere(windows, 0)][:: -(-windows[..., 0, 0, 0].size // 100)]
             self._add(self._negatives[::8], -1)
@@ -45,8 +43,10 @@ class SvmDetector(Detector):
             for _ in range(1 if self._frames else 3):
                 self._mine(features, (pose.centre - middle.centre) / self.cell_step(pose))
         self._frames += 1
-        positives, negatives = (np.tensordot(each, self.weights, 3) + self.bias for each in (self._positives, self._negatives))
-        self._slope, self._offset = platt(positives, negatives)
+        positives, negatives = (
+            np.tensordot(each, self.weights, 3) + self.bias for each in (self._positives, self._negatives)
+        )
+        self.slope, self.offset = platt(positives, negatives)
 
     def _windows(self, features: Floats) -> Floats:
         return sliding_window_view(features[0], self.weights.shape)[:, :, 0]
@@ -59,13 +59,22 @@ class SvmDetector(Detector):
     def _mine(self, features: Floats, target: complex) -> None:
         windows = self._windows(features)
         scores = np.where(self._elsewhere(windows, target), self.scores(features)[0], -np.inf)
-        hardest = np.argpartition(-scores, NEW_NEGATIVES, axis=None)[:NEW_NEGATIVES] if scores.size > NEW_NEGATIVES else []
-        self._add(windows[np.unravel_index([at for at in hardest if scores.flat[at] >= -1] or np.zeros(0, int), scores.shape)], -1)
+        hardest = (
+            np.argpartition(-scores, NEW_NEGATIVES, axis=None)[:NEW_NEGATIVES] if scores.size > NEW_NEGATIVES else []
+        )
+        self._add(
+            windows[
+                np.unravel_index([at for at in hardest if scores.flat[at] >= -1] or np.zeros(0, int), scores.shape)
+            ],
+            -1,
+        )
 
     def _add(self, windows: Floats, label: int) -> None:
         """Add samples and retrain. When the cache is full, those that matter least make room."""
         kept = np.sort(np.argsort(-self._alphas, kind="stable")[: MAX_CACHE - len(windows)])
-        new = label * np.column_stack([windows.reshape(-1, self.weights.size), np.full(len(windows), BIAS_FEATURE, np.float32)])
+        new = label * np.column_stack(
+            [windows.reshape(-1, self.weights.size), np.full(len(windows), BIAS_FEATURE, np.float32)]
+        )
         self._cache = np.vstack([self._cache[kept], new])
         products = self._cache @ new.T
         self._gram = np.block([[self._gram[np.ix_(kept, kept)], products[: len(kept)]], [products.T]])
@@ -94,5 +103,7 @@ def platt(positives: Floats, negatives: Floats) -> tuple[float, float]:
     line = np.zeros(2)
     for _ in range(7):
         fitted = expit(inputs @ line)
-        line += np.linalg.solve(inputs.T * (fitted * (1 - fitted)) @ inputs + 1e-6 * np.eye(2), inputs.T @ (targets - fitted))
+        line += np.linalg.solve(
+            inputs.T * (fitted * (1 - fitted)) @ inputs + 1e-6 * np.eye(2), inputs.T @ (targets - fitted)
+        )
     return float(line[0]), float(line[1])

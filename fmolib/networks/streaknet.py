@@ -144,7 +144,9 @@ class StreakNet(nn.Module):
         peaks, on_ball = _peaks(logits.detach()), certain & (nearness > 0.1)
         lottery = torch.rand(nearness.shape, generator=torch.Generator().manual_seed(0)).to(nearness)
         priority = 2.5 * peaks.clamp(max=-0.5) - (-lottery.log()).log()
-        spots = _best_spots(priority.masked_fill(~on_ball & (nearness > 0.02), -torch.inf), LOOKS_PER_SAMPLE * len(packed))
+        spots = _best_spots(
+            priority.masked_fill(~on_ball & (nearness > 0.02), -torch.inf), LOOKS_PER_SAMPLE * len(packed)
+        )
         described, is_ball = self.look(packed, features, logits.detach(), spots), on_ball[*spots.T]
         verdict = functional.binary_cross_entropy_with_logits(described[:, 0], is_ball.float(), reduction="sum")
         balls = spots[is_ball]

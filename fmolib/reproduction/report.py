@@ -20,12 +20,12 @@ def hardware(device: str = "cpu") -> str:
     return f"GPU of {name}" if device == "mps" else f"{name}, {os.cpu_count()} cores"
 
 
-def provenance(devices: list[str]) -> dict[str, str]:
+def provenance(devices: list[str], weights: bool = True) -> dict[str, str]:
     """The weights, hardware and versions in use."""
-    weights = {path.stem: hashlib.sha256(path.read_bytes()).hexdigest() for path in SHIPPED.glob("*.safetensors")}
+    digests = {path.stem: hashlib.sha256(path.read_bytes()).hexdigest() for path in SHIPPED.glob("*.safetensors")}
     packages = ("fmolib", "torch", "av", "opencv-contrib-python-headless", "numpy", "filterpy")
-    return {
-        "Weights (SHA-256)": ", ".join(f"{name} {digest[:8]}" for name, digest in sorted(weights.items())),
+    named = ", ".join(f"{name} {digest[:8]}" for name, digest in sorted(digests.items()))
+    return ({"Weights (SHA-256)": named} if weights else {}) | {
         "Hardware": "; ".join(f"{device}: {hardware(device)}" for device in devices),
         "Versions": ", ".join([f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages)]),
     }
