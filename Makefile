@@ -39,16 +39,22 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/footage.py
+	$(BIN)/python benchmarks/footage.py adapt
 
 # Retraining needs the footage from `make data`.
 enet-small enet-large: $(READY)
 	$(TRAIN) --recipe $@ --out $(SHIPPED)/$@.safetensors
 
-streaknet: runs/streaknet-2.safetensors
+streaknet: runs/streaknet-4.safetensors
 	$(TRAIN) --recipe streaknet --start $< --out $(SHIPPED)/streaknet.safetensors
 
+LATER_ROUNDS := runs/streaknet-2.safetensors runs/streaknet-3.safetensors runs/streaknet-4.safetensors
 runs/streaknet-2.safetensors: runs/streaknet-1.safetensors
-	$(TRAIN) --recipe streaknet-2 --start $< --out $@
+runs/streaknet-3.safetensors: runs/streaknet-2.safetensors
+runs/streaknet-4.safetensors: runs/streaknet-3.safetensors
+$(LATER_ROUNDS):
+	$(TRAIN) --recipe $(basename $(@F)) --start $^ --out $@
 
 runs/streaknet-1.safetensors: fmolib/recipes.py | $(READY)
 	mkdir -p runs

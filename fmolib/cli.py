@@ -1,5 +1,6 @@
 """The `fmo` command: parses arguments, calls the public API and prints."""
 
+import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -244,7 +245,7 @@ def train(
     out: Annotated[Path, Option(help="The .safetensors file. Repeat an interrupted command to resume it.")],
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
     recipe: Annotated[
-        str, Option(help="enet-small, enet-large, streaknet, or its rounds streaknet-1 to -3.")
+        str, Option(help="enet-small, enet-large, streaknet, or its rounds streaknet-1 to -4.")
     ] = "enet-small",
     start: Annotated[str | None, Option(help="Weights to fine-tune. Default: the recipe's.")] = None,
     data: Annotated[Path | None, Option(help="The downloaded data, for the recipe's own footage.")] = None,
@@ -289,10 +290,13 @@ def download(
 
 def main() -> None:
     """Every error that a user can cause is one line on standard error."""
+    gc.set_threshold(50_000)  # loading torch makes a million objects, and none is garbage
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except typer.TyperException as error:
         message = error.format_message()
     except (fmolib.InputError, OSError) as error:
         message = str(error)
+    finally:
+        gc.freeze()  # spares half a second of sweeping at exit
     sys.exit("fmo: " + " ".join(message.splitlines()))

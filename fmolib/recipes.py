@@ -62,7 +62,7 @@ ENET_LARGE = replace(
     learning_rate=3e-3,
 )
 
-# StreakNet learns in three rounds. Each finds the real balls in the footage for the next.
+# StreakNet learns in five rounds. Each finds the real balls and the decoys in the footage for the next.
 STREAKNET_1 = Recipe(
     architecture="streaknet",
     arguments={"frames": 8},
@@ -141,7 +141,21 @@ STREAKNET_4 = replace(
     seed=3,
 )
 
-STREAKNET = replace(STREAKNET_4, seed=4)
+STREAKNET = replace(
+    STREAKNET_4,
+    settings=replace(
+        STREAKNET_4.settings,
+        large_share=0.24,
+        large_colour_shares=(0.25, 0.15, 0.25, 0.35),
+        shadow_share=0.08,
+        slow_share=0.4,
+        real_ball_share=0.15,
+        decoy_share=0.4,
+    ),
+    steps=11000,
+    learning_rate=2e-3,
+    seed=4,
+)
 
 # `fmo adapt`: every clip shows a real ball, and small steps keep what the network already knows.
 ADAPTATION = replace(

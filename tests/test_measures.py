@@ -31,7 +31,16 @@ def test_events_speeds_and_calls_match_the_flight(seed, fps):
     bounces, hits = events[::2], events[1::2]
     assert bounces.time_s.tolist() == pytest.approx([time for time, _ in rally.bounces], abs=0.4 / 30)
     assert (abs(bounces.inside_m - [inside for _, inside in rally.bounces]) < 1.5 * bounces.margin_m).all()
-    assert np.nanmedian(abs(hits.km_per_h / [speed for _, speed in rally.hits] - 1)) < 0.05
+    errors = abs(hits.km_per_h - [speed for _, speed in rally.hits])
+    assert (errors < 3 * hits.km_per_h_error).sum() == hits.km_per_h.count() >= 2
+
+
+def test_the_median_speed_error_is_under_five_percent():
+    errors = []
+    for rally in map(TennisRally, range(10, 18)):
+        events = measure(as_points(seen(rally)), SIZE, "tennis", rally.corners).events
+        errors += [events.km_per_h[abs(events.time_s - time).idxmin()] / speed - 1 for time, speed in rally.hits]
+    assert np.median(np.nan_to_num(np.abs(errors), nan=1)) < 0.05
 
 
 def test_repeated_frames_do_not_look_like_hits():

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import cv2
-import numpy as np
 
 from fmolib.networks.streaknet import pack
 from fmolib.streaks import Pixels, Size
@@ -14,6 +13,7 @@ from fmolib.video import Frame, fit_size
 COARSE = 4  # the second scale is this many times smaller
 CHANGE = 12  # grey levels; coding noise stays below it
 MAX_REPEATS = 3
+MAX_STEP_S = 0.25  # frames further apart are slowed-down playback or a pause, not how it was filmed
 
 
 @dataclass
@@ -38,13 +38,15 @@ class Picture:
 def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Picture]:
     """Each picture is yielded once its repeats are known."""
     last: Picture | None = None
-    changes = deque([0.0], maxlen=3)
-    repeats = deque([1], maxlen=10)
+    before = None  # its brightness, halved
+    changes = deque([0.001], maxlen=3)
+    repeats: deque[int] = deque(maxlen=10)
     for frame in frames:
         planes = frame.yuv(fit_size(frame.size, pixels, 2 * COARSE))
+        halves = [_halved(plane) for plane in planes]
         clock_s, cut = frame.time_s, False
         if last:
-            changed = cv2.threshold(cv2.absdiff(planes[0], last.luma), CHANGE, 1, cv2.THRESH_BINARY)[1]
+            changed = cv2.threshold(cv2.absdiff(halves[0], before), CHANGE, 1, cv2.THRESH_BINARY)[1]
             share = cv2.countNonZero(changed) / changed.size
             if share < 0.02 * changes[-1] and len(last.shown) <= MAX_REPEATS and not last.cut:
                 last.shown.append((frame.index, frame.time_s))
@@ -52,11 +54,11 @@ def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Picture]
             cut = share > 0.5 and share > 2 * max(changes)
             changes.append(share)
             repeats.append(len(last.shown))
-            clock_s = last.clock_s + (frame.time_s - last.shown[-1][1]) * sum(repeats) / len(repeats)
+            step_s = frame.time_s - last.shown[-1][1]
+            clock_s = last.clock_s + (step_s if step_s < MAX_STEP_S else 1 / 30) * sum(repeats) / len(repeats)
             yield last
-        small = [_halved(_halved(plane)) for plane in planes]
-        luma = np.array(planes[0])  # a copy, so that the decoder's buffer is freed
-        last = Picture(frame.size, clock_s, cut, luma, pack(*planes), pack(*small), [(frame.index, frame.time_s)])
+        before, small = halves[0], [_halved(plane) for plane in halves]
+        last = Picture(frame.size, clock_s, cut, planes[0], pack(*planes), pack(*small), [(frame.index, frame.time_s)])
     if last:
         yield last
 

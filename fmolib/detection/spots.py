@@ -16,9 +16,9 @@ from fmolib.video import Frame
 
 TRAINED_FPS = 30
 MAX_STRIDE = 8
-LEAST_SCORE, SURE = 0.08, 0.8
+LEAST_SCORE, SURE = 0.04, 0.8
 MAX_CANDIDATES = 6
-FINE_LOOKS, COARSE_LOOKS = 16, 3
+FINE_LOOKS, COARSE_LOOKS = 10, 3
 LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale's business
 
 

@@ -22,6 +22,7 @@ def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch
 
     Small layers split badly among cores, so on a CPU each core takes a whole job instead.
     """
+    torch.empty(30_000_000, dtype=torch.uint8)  # once it has freed one this large, glibc reuses such blocks
     threads = torch.get_num_threads()
     workers = min(threads, MAX_WORKERS) if device.type == "cpu" else 1
 

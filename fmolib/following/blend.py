@@ -5,7 +5,7 @@ from fmolib.following.detector import Detector
 from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import SvmDetector
 
-SVM_SHARE = 0.6
+SVM_SHARE = 0.7
 FIRST_SHARE = 0.25  # the first frame's template is the only one that cannot have drifted
 EVEN_ODDS = 0.38  # the score at which a window is as likely the target as not
 

@@ -38,7 +38,7 @@ class FilterDetector(Detector):
         power = np.einsum("yxc,yxc->yx", look, look.conj()).real[..., None]
         # Alternate between the best filter of any size, and the nearest one of the template's size.
         small, pull = fft.rfft2(self.weights, self._shape, (0, 1)), np.zeros_like(look)
-        for penalty in np.float32(PENALTIES) * power.mean():
+        for penalty in np.array(PENALTIES, np.float32) * power.mean():
             free = small - pull / penalty
             free += (
                 look

@@ -52,6 +52,7 @@ class Follower:
         self._least_side = (
             LEAST_SIDE if self.variant.occlusion else self.pose.side * (0.5 if self.pose.side > 100 else 0.8)
         )
+        self._doubted = 0  # for how many frames it has been partly occluded
         self._spin = 0.0  # degrees a frame, lately
         self._add_view()
         self._first, self._frames = copy.deepcopy(self.views[0]), 0
@@ -71,6 +72,7 @@ class Follower:
         chosen = self._second_opinion(chosen)
         probability = self.detector.probability(chosen.score)
         state = self.state = self._judge(chosen.pose, probability) if self.variant.occlusion else "visible"
+        self._doubted = (self._doubted + 1) * (state == "partly occluded")
         if state == "fully occluded":
             self.tracks = PointTracks()
             return Sighting(None, probability, state)
@@ -162,10 +164,14 @@ class Follower:
     def _judge(self, pose: Pose, probability: float) -> Visibility:
         if self.state == "fully occluded":
             return "partly occluded" if probability > FOUND else "fully occluded"
-        # A low score would call every track background, and they would add nothing to it.
-        self.tracks.label(pose, max(probability, FOUND))
+        # A low score would call every track background, and they would add nothing to it. Lasting doubt counts.
+        self.tracks.label(pose, max(probability, FOUND) if self._doubted < 5 else probability - 0.2)
         covered, shown = self.tracks.covered(pose), self.scene.holds(pose.grid(8, 0.9)).mean()
-        if shown < 0.5 or (probability < LOST and (covered > 0.7 or shown < 0.9)):
+        if (
+            shown < 0.5
+            or (probability < LOST and (covered > 0.7 or shown < 0.9))
+            or (probability < FOUND and covered > 0.85)
+        ):
             return "fully occluded"
         if (probability < DOUBTFUL and covered > 0.4) or (probability < SURE and (covered > 0.6 or shown < 0.9)):
             return "partly occluded"

@@ -9,18 +9,19 @@ from fmolib.following.poses import Pose, Scene
 from fmolib.streaks import Floats
 
 C, BIAS_FEATURE = 0.1, 10.0
-MAX_CACHE, NEW_NEGATIVES = 160, 12
+MAX_CACHE, NEW_NEGATIVES = 220, 12
 MINE_FRAME_EVERY = 20
 CALIBRATION_SAMPLES = 40
 
 
 class SvmDetector(Detector):
-    cells, extent, margin, colour = 80, 1.0, 9, False
+    cells, extent, margin, colour = 80, 0.9, 9, False
 
     def __init__(self, pose: Pose) -> None:
         super().__init__(pose)
         self._cache = np.empty((0, self.weights.size + 1), np.float32)  # each sample times its label
-        self._gram, self._alphas = np.empty((0, 0)), np.empty(0)
+        self._gram: Floats = np.empty((0, 0))
+        self._alphas: Floats = np.empty(0)
         self._frames = 0
 
     def learn(self, scene: Scene, pose: Pose) -> None:
@@ -59,15 +60,8 @@ class SvmDetector(Detector):
     def _mine(self, features: Floats, target: complex) -> None:
         windows = self._windows(features)
         scores = np.where(self._elsewhere(windows, target), self.scores(features)[0], -np.inf)
-        hardest = (
-            np.argpartition(-scores, NEW_NEGATIVES, axis=None)[:NEW_NEGATIVES] if scores.size > NEW_NEGATIVES else []
-        )
-        self._add(
-            windows[
-                np.unravel_index([at for at in hardest if scores.flat[at] >= -1] or np.zeros(0, int), scores.shape)
-            ],
-            -1,
-        )
+        hardest = np.argsort(-scores, axis=None)[:NEW_NEGATIVES]
+        self._add(windows[np.unravel_index(hardest[scores.flat[hardest] >= -1], scores.shape)], -1)
 
     def _add(self, windows: Floats, label: int) -> None:
         """Add samples and retrain. When the cache is full, those that matter least make room."""

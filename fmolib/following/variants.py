@@ -31,7 +31,7 @@ class Variant:
     views: bool = False
     anchored: bool = False
     detector: type[Detector] = SvmDetector
-    reluctance: float = 0.0
+    reluctance: float = 0.5
     stiffness: float = 0.0
 
 

@@ -1,6 +1,7 @@
 """The default network: a cheap glance at every pixel of several frames, then a close look at the best spots."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -65,17 +66,12 @@ class StreakNet(nn.Module):
     def glance(self, packed: Tensor) -> tuple[Tensor, Tensor]:
         """Map (B, T, H/2, W/2, 6) bytes to (B, T, H/8, W/8) logits and (B, T, H/8, W/8, C) features."""
 
-        def each_frame(layer: nn.Module, x: Tensor) -> Tensor:
+        def each_frame(layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
             return layer(x.flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).unflatten(0, x.shape[:2])
 
         weight = self.stem.weight / 16  # cheaper than scaling the pixels
-        # A few frames at a time, so that their floats stay in the processor's cache.
-        chunks = packed.flatten(0, 1).split(max(200_000 // packed[0, 0, ..., 0].numel(), 1))
-        x = torch.cat(
-            [functional.conv2d(part.permute(0, 3, 1, 2).to(weight.dtype), weight, None, 2, 1) for part in chunks]
-        )
-        x = x.permute(0, 2, 3, 1).unflatten(0, packed.shape[:2])
-        still = x.mean(1, keepdim=True)
+        x = each_frame(lambda pictures: functional.conv2d(pictures.to(weight.dtype), weight, None, 2, 1), packed)
+        still = _total(x) / x.shape[1]
         x = each_frame(self.down, x.add_(each_frame(self.scenery, still / 8) - still).relu_())
 
         # In the maximum over time, a flight is a dotted line. The trend says which way things move.
@@ -113,13 +109,13 @@ class StreakNet(nn.Module):
         centre = spots[:, [3, 2]] * CELL + 0.5 + 4 * raw[:, 1:3]
         return torch.cat([raw[:, :1] + first_guess[*spots.T, None], centre, 12 * raw[:, 3:5], raw[:, 5:]], dim=1)
 
-    def forward(self, packed: Tensor, looks: int, least: float = 0.06) -> tuple[Tensor, Tensor]:
-        """Look at up to `looks` peaks a frame whose glance scores `least`. Returns their spots and descriptions."""
+    def forward(self, packed: Tensor, looks: int) -> tuple[Tensor, Tensor]:
+        """Look at the best peaks, `looks` a frame on average. Returns their spots and descriptions.
+
+        Their number is fixed, since each new shape would compile new kernels.
+        """
         logits, features = self.glance(packed)
-        best, cells = _peaks(logits).flatten(2).topk(min(looks, logits[0, 0].numel()))
-        sample, frame, rank = (best.sigmoid() >= least).nonzero().T
-        cells = cells[sample, frame, rank]
-        spots = torch.stack([sample, frame, cells // logits.shape[3], cells % logits.shape[3]], dim=1)
+        spots = _best_spots(_peaks(logits), min(looks * len(packed) * packed.shape[1], logits.numel()))
         return spots, self.look(packed, features, logits, spots)
 
     @staticmethod
@@ -154,6 +150,12 @@ class StreakNet(nn.Module):
         return glance + 6 * verdict / max(len(spots), 1) + geometry.sum() / max(len(balls), 1)
 
 
+def _total(x: Tensor) -> Tensor:
+    """The sum over time, by halves: several times as fast as `sum` in half precision."""
+    half = x.shape[1] // 2
+    return _total(x[:, :half] + x[:, half:]) if x.shape[1] == 2 * half else x.sum(1, keepdim=True) if half else x
+
+
 def _peaks(logits: Tensor) -> Tensor:
     """The logits that no neighbour beats; minus infinity elsewhere."""
     padded = functional.pad(logits, (1, 1, 1, 1), value=-torch.inf)
@@ -164,7 +166,8 @@ def _peaks(logits: Tensor) -> Tensor:
 
 def _best_spots(priority: Tensor, count: int) -> Tensor:
     best, cells = priority.flatten().topk(count)
-    return torch.stack(torch.unravel_index(cells[best > -torch.inf], priority.shape), dim=1)
+    strides = torch.tensor([math.prod(priority.shape[axis + 1 :]) for axis in range(4)], device=cells.device)
+    return cells[best > -torch.inf, None] // strides % cells.new_tensor(priority.shape)  # unravel_index is slow to load
 
 
 def _size(labels: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from fmolib.streaks import Size
 METHOD = (
     "Frames a second through the network alone, with every core, on random pixels, each side rounded up to a multiple "
     "of 8. Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs. Default is StreakNet at both "
-    "scales with all its looks. Tracking always rescales to a model's working resolution; these runs do not."
+    "scales. Tracking always rescales to a model's working resolution; these runs do not."
 )
 
 
@@ -31,7 +31,7 @@ def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FP
 
     def both_scales(scales: list[torch.Tensor]) -> list[torch.Tensor]:
         looks = FINE_LOOKS, COARSE_LOOKS
-        return [default(packed.to(target), n, 0)[1].cpu() for packed, n in zip(scales, looks)]
+        return [default(packed.to(target), n)[1].cpu() for packed, n in zip(scales, looks)]
 
     rows = {}
     for size in sizes:

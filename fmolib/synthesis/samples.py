@@ -128,7 +128,7 @@ class Generator:
             visible &= np.abs(times * camera.fps - rng.uniform(0, count)) > rng.uniform(0.3, 1.5)
 
         heading = paths[count // 2, -1] - paths[count // 2, 0]
-        sprite = self._sprite(radius_px, math.atan2(heading[1], heading[0]), camera.defocus_px(depth_m), rng)
+        sprite = self._sprite(radius_px, math.atan2(heading[1], heading[0]), camera.defocus_px(depth_m), large, rng)
         linear_light = rng.random() < settings.linear_light_share
         brightness, chroma = rng.uniform(*settings.brightness), 1.0
         if settings.colour_loss_share and rng.random() < settings.colour_loss_share:
@@ -149,7 +149,9 @@ class Generator:
         labels[~visible.any(axis=1)] = np.nan
         return labels
 
-    def _sprite(self, radius_px: float, heading_rad: float, defocus_px: float, rng: np.random.Generator) -> Sprite:
+    def _sprite(
+        self, radius_px: float, heading_rad: float, defocus_px: float, large: bool, rng: np.random.Generator
+    ) -> Sprite:
         settings = self.settings
         templates = self.templates[_pick(settings.shape_shares, rng)]
         hue, saturation, value = [
@@ -157,7 +159,7 @@ class Generator:
             (rng.uniform(0.12, 0.24), rng.uniform(0.15, 0.75), 1.0),
             (rng.random(), rng.uniform(0.2, 0.9), 1.0),
             (rng.random(), rng.random(), rng.uniform(0.03, 0.7)),
-        ][_pick(settings.colour_shares, rng)]
+        ][_pick((large and settings.large_colour_shares) or settings.colour_shares, rng)]
         if rng.random() < settings.shade_share:
             value *= rng.uniform(0.45, 0.9)
         return make_sprite(

@@ -34,6 +34,7 @@ class Settings:
     radius_px: Range = (1.0, 3.5)
     large_share: float = 0.0
     large_radius_px: Range = (3.5, 13.0)
+    large_colour_shares: tuple[float, ...] | None = None  # where they differ from small objects'
     brightness: Range = (0.8, 1.4)  # b of eq. 1
     shade_share: float = 0.25  # objects in poor light
     shadow_share: float = 0.0  # objects that cast a shadow, which moves like them and is not one

@@ -18,9 +18,9 @@ class LinkerSettings:
     """Lengths are in picture heights (the shorter side) and times in seconds. Gains and costs are per 1/30 s."""
 
     lag_s: float = 2.0  # how much of the future a decision waits for
-    max_gap_s: float = 0.3  # the longest gap that is bridged
+    max_gap_s: float = 0.5  # the longest gap that is bridged
     max_speed: float = 20.0
-    trust: float = 0.2  # added to each candidate's log odds; higher follows fainter balls, and more clutter
+    trust: float = 1.5  # added to each candidate's log odds; higher follows fainter balls, and more clutter
     max_gain: float = 4.0  # so that one sure impostor cannot pay for a detour
     start_cost: float = 9.0
     gap_cost: float = 0.7
@@ -31,7 +31,10 @@ class LinkerSettings:
     acceleration: float = 3.0
     turn: float = 0.2  # the share of its velocity that a ball may lose or turn in a step
     flight_speed: float = 0.15  # slower steps are no evidence of a flight
-    flight_evidence_s: float = 0.1  # how much sure, smooth, fast and free motion makes a chain a flight
+    # How much sure, smooth, fast and free motion makes a chain a flight. The longer it is, the more it needs.
+    least_evidence_s: float = 0.03
+    evidence_share: float = 0.12
+    ample_evidence_s: float = 0.25
 
 
 @dataclass(eq=False, slots=True)
@@ -99,7 +102,9 @@ def _best_paths(
     node: Node, offers: list[tuple[float, _Path]], best: _Path | None, settings: LinkerSettings
 ) -> list[_Path]:
     """The two best ways to reach a node from different nodes. Only later frames can tell which velocity was right."""
-    floor = (best.total if best else 0) - (0 if node.track else settings.start_cost)
+    floor = (best.total if best else 0) - settings.start_cost
+    if node.track and floor < 0:  # a track that was reported carries on for free
+        floor, best = 0, None
     ways: dict[Node | None, _Path] = {None: _Path(floor + node.gain, node, None, best)}
     typical_speed = settings.hit_speed + 30 * node.length  # a long streak says by itself that its ball is fast
     for offer, path in offers:

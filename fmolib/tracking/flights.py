@@ -9,6 +9,8 @@ from fmolib.tracking.chains import LinkerSettings, Node, stray
 from fmolib.tracking.surroundings import moves_freely
 
 STRIDE_S = 1 / 40  # motion is judged over at least this long
+GENTLE = 2.0  # picture heights a second squared
+LEAST_SPAN = 0.02  # jitter can be fast, but gets nowhere
 SAMPLES = 9  # steps whose surroundings are examined
 
 
@@ -23,13 +25,18 @@ class Flight:
     def is_convincing(self, settings: LinkerSettings) -> bool:
         """Judged whole, so that the fast part of a flight vouches for its slow part."""
         evidence = sum(seconds for *_, seconds in self.moments)
-        if evidence < settings.flight_evidence_s:
+        duration_s = self.chain[-1].clock_s - self.chain[0].clock_s
+        needed = min(settings.least_evidence_s + settings.evidence_share * duration_s, settings.ample_evidence_s)
+        if (
+            evidence < needed
+            or max(abs(b.position - self.moments[0][0].position) for _, b, _ in self.moments) < LEAST_SPAN
+        ):
             return False
         free = [
             a.luma is None or b.luma is None or moves_freely(a.luma, b.luma, a.position, b.position, a.radius)
             for a, b, _ in self.moments[:: -(-len(self.moments) // SAMPLES)]
         ]
-        return sum(free) >= len(free) / 2 and evidence * sum(free) / len(free) >= settings.flight_evidence_s
+        return sum(free) >= len(free) / 2 and evidence * sum(free) / len(free) >= needed
 
     def activity(self, clock_s: float) -> float:
         return sum(seconds for node, _, seconds in self.moments if abs(node.clock_s - clock_s) < 1)
@@ -56,11 +63,17 @@ def flying_moments(chain: list[Node], settings: LinkerSettings) -> list[tuple[No
     moments = []
     for a, b, c in zip(spaced, spaced[1:], spaced[2:]):
         seconds = c.clock_s - b.clock_s
-        smooth = stray(settings, _velocity(a, b), seconds, c.position - b.position, b) < 2.5
+        smooth = stray(settings, _velocity(a, b), seconds, c.position - b.position, b) < 2.5 or _points_along(a, b, c)
         unbroken = c.step - a.step == 2 or c.clock_s - a.clock_s < 0.13
         if smooth and unbroken and abs(_velocity(a, c)) > settings.flight_speed:
             moments.append((b, c, a.streak.score * b.streak.score * c.streak.score * min(seconds, 0.05)))
     return moments
+
+
+def _points_along(a: Node, b: Node, c: Node) -> bool:
+    """Whether b is a long streak that lies along the way from a to c: a flight, however sharply it curves."""
+    axis, way = complex(*b.streak.end) - complex(*b.streak.start), c.position - a.position
+    return b.length > max(3 * b.radius, abs(way) / 6) and abs((way * axis.conjugate()).real) > 0.9 * abs(way * axis)
 
 
 def _velocity(a: Node, b: Node) -> complex:
@@ -86,6 +99,9 @@ def _bridge(chain: list[Node], at: int, clock_s: float) -> tuple[complex, comple
     before = _velocity(chain[at - 2], a) if at > 1 else across
     after = _velocity(b, chain[at + 1]) if at + 1 < len(chain) else across
     change = before - after
+    if abs(change) < GENTLE * gap:  # gravity could have done it, so there was no hit
+        share = elapsed / gap
+        return a.position + (across + change / 2 * (1 - share)) * elapsed, before - change * share
     turn_s = min(max(((across - after) / change).real, 0), 1) * gap if change else 0
     miss = (across - after) * gap - change * turn_s  # shared out evenly, so that the bridge ends on b
     position = a.position + before * min(elapsed, turn_s) + after * max(elapsed - turn_s, 0) + miss * elapsed / gap

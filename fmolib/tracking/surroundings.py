@@ -8,6 +8,7 @@ from fmolib.streaks import Pixels
 REACH = 0.045  # how far around the spot to look, in picture heights
 MAX_PAN = 0.04  # between the two pictures
 NOISE = 1.0  # grey levels
+UNCHANGED = 2.0
 CLEARLY_BETTER = 0.4
 
 
@@ -34,6 +35,8 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
     bar = CLEARLY_BETTER * (mismatch(end) + NOISE) - NOISE / 2
     if mismatch(start) < bar:
         return True
+    if mismatch(start) < UNCHANGED and cv2.mean(cv2.absdiff(before, after))[0] < UNCHANGED:
+        return True  # a plain wall or sky cannot tell, but the camera is still
     # The camera may be moving, so find where the surroundings went.
     x, y = cv2.minMaxLoc(cv2.matchTemplate(patch(after, start, pan), first, cv2.TM_SQDIFF, mask=around))[2]
     return mismatch(start + complex(x - pan, y - pan) / height) < bar

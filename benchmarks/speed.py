@@ -1,0 +1,107 @@
+"""The whole command beside bare decoding, its memory at ten times the length, and the other headline rates."""
+
+import statistics
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import cv2
+from common import FMO, publish, rallies, run, timed
+
+import fmolib
+from fmolib import datasets
+from fmolib.recipes import RECIPES
+from fmolib.reproduction import following
+from fmolib.teaching import make_generator
+from fmolib.video import Video, write_video
+
+FRAMES, REPEATS = 5000, 3
+
+
+def looped(source, target, frames):
+    """Copy a video's packets over and over, so that decoding costs what it does in the original."""
+    with av.open(str(target), "w") as out:
+        done, stream = 0, None
+        while done < frames:
+            with av.open(str(source)) as original:
+                video, first = original.streams.video[0], done
+                stream = stream or out.add_stream_from_template(video)
+                step = round(1 / video.time_base / video.average_rate)
+                for packet in original.demux(video):
+                    if packet.dts is not None and done < frames:
+                        packet.pts, packet.dts, packet.stream = (
+                            packet.pts + first * step,
+                            packet.dts + first * step,
+                            stream,
+                        )
+                        out.mux(packet)
+                        done += 1
+    return target
+
+
+def bare(path):
+    capture, frames = cv2.VideoCapture(str(path)), 0
+    while capture.read()[0]:
+        frames += 1
+    return frames
+
+
+def beside_decoding(path, out, repeats):
+    runs = [(*timed(lambda: bare(path)), *run(*FMO, "track", path, "--out", out)) for _ in range(repeats)]
+    reading, frames, tracking, megabytes = map(statistics.median, zip(*runs))
+    ratio = statistics.median(each[0] / each[2] for each in runs)
+    rates = {"bare fps": round(frames / reading), "fmo track fps": round(frames / tracking)}
+    return {"frames": round(frames)} | rates | {"ratio": round(ratio, 2), "peak MB": round(megabytes)}
+
+
+def beside_csrt():
+    seconds, frames = {"default": 0.0, "CSRT": 0.0}, 0
+    for sequence in following.otb().values():
+        pictures = [frame.rgb() for frame in Video(sequence.source)]
+        seconds["default"] += fmolib.follow(pictures, sequence.truth[0]).seconds
+        tracker = cv2.TrackerCSRT_create()
+        tracker.init(pictures[0], sequence.truth[0].astype(int).tolist())
+        seconds["CSRT"] += timed(lambda: list(map(tracker.update, pictures[1:])))[0]  # noqa: B023
+        frames += len(pictures)
+    return {
+        f"follow, {name}: frames of the OTB targets": round(frames / each) for name, each in seconds.items() if frames
+    }
+
+
+if __name__ == "__main__":
+    clips = [clip.source for clip in rallies() if clip.source.is_file()]
+    with tempfile.TemporaryDirectory() as name:
+        folder, rows = Path(name), {}
+        out = folder / "track.csv"
+        for label, source in (("720p badminton", clips[0]), ("720p tennis", clips[-1])):
+            rows[label] = beside_decoding(looped(source, folder / "long.mp4", FRAMES), out, REPEATS)
+        write_video(folder / "hd.mp4", ((f.time_s, f.rgb((1920, 1080))) for f in Video(clips[0])), 30)
+        rows["1080p badminton"] = beside_decoding(looped(folder / "hd.mp4", folder / "long.mp4", FRAMES // 2), out, 1)
+        rows["720p badminton, ten times as long"] = beside_decoding(
+            looped(clips[0], folder / "long.mp4", 10 * FRAMES), out, 1
+        )
+    method = (
+        "`make benchmark`. The whole `fmo track` command, start-up included, in turn with a bare "
+        "`cv2.VideoCapture.read` "
+        f"loop, on a real rally repeated. The first two rows are medians of {REPEATS}."
+    )
+    publish("speed", "Speed and memory", rows, method, "video")
+
+    rates = beside_csrt()
+    cv2.setNumThreads(1)
+    recipe = replace(
+        RECIPES["enet-small"], settings=replace(RECIPES["enet-small"].settings, crop_px=128), clip_frames=30
+    )
+    generator = make_generator(recipe, dict.fromkeys(datasets.videos("courts")[:6], 3))
+    for _ in range(2):  # the first pass finds each clip's busy spots
+        rates["generator: 128x128 five-frame crops, one core"] = round(
+            1000 / timed(lambda: [generator.sample(n).mask.any() for n in range(1000)])[0]
+        )
+    publish(
+        "rates",
+        "Other rates",
+        {name: {"a second": rate} for name, rate in rates.items()},
+        "`make benchmark`; frames are decoded beforehand.",
+        "work",
+    )

@@ -1,0 +1,163 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+
+import fmolib
+from fmolib import datasets
+from fmolib.following import scores
+from fmolib.following.cues import edges
+from fmolib.following.features import describe
+from fmolib.following.geometry import hough
+from fmolib.following.graph_cut import cheapest_labels
+from fmolib.following.poses import Pose, Scene
+from fmolib.following.svm import C, solve_dual
+from fmolib.following.variants import VARIANTS
+from fmolib.formats.rectangles import read_rectangles
+from fmolib.reproduction import following
+from fmolib.synthesis.objects import Drift
+from fmolib.video import Video, write_video
+
+seeds = st.integers(0, 10**6)
+
+
+@given(seeds, st.integers(1, 8))
+def test_the_graph_cut_matches_brute_force(seed, count):
+    rng = np.random.default_rng(seed)
+    pairs = (
+        np.array([pair for pair in itertools.combinations(range(count), 2) if rng.random() < 0.5], int).reshape(-1, 2).T
+    )
+    extra, penalties = rng.normal(0, 1, count), rng.random(pairs.shape[1])
+
+    def energy(labels):
+        return extra @ labels + penalties @ (labels[pairs[0]] != labels[pairs[1]])
+
+    least = min(energy(np.array(labels)) for labels in itertools.product([False, True], repeat=count))
+    assert energy(cheapest_labels(extra, pairs, penalties)) == pytest.approx(least, abs=2e-3)
+
+
+@given(seeds)
+def test_the_dual_solution_minimises_the_primal(seed):
+    samples = np.random.default_rng(seed).normal(0.5, 2, (20, 6))  # each already times its label
+    primal = minimize(lambda w: w @ w / 2 + C * (np.maximum(1 - samples @ w, 0) ** 2).sum(), np.zeros(6))
+    assert solve_dual(samples @ samples.T, np.ones(20, bool)) @ samples == pytest.approx(primal.x, abs=1e-3)
+
+
+def test_votes_find_the_transform_despite_a_third_of_outliers():
+    pose, rng = Pose(100 + 80j, 60, 40), np.random.default_rng(0)
+    start = pose.grid(10, 0.8)
+    end = pose.centre + 1.05 * np.exp(1j * np.radians(8)) * (start - pose.centre) + (6 - 4j)
+    end[::3] += rng.normal(0, 20, (34, 2)) @ [1, 1j]
+    best = hough(pose, start, end)[0]
+    assert (abs(best.factor), best.degrees, best.shift) == pytest.approx((1.05, 8, 6 - 4j), abs=0.1)
+
+
+@pytest.mark.parametrize("degrees", [0, 40, 200])
+def test_a_ramp_fills_the_bin_of_its_direction(degrees):
+    y, x = np.indices((16, 16)) - 7.5
+    ramp = 128 + 10 * (x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees)))
+    cell = describe(np.dstack([ramp] * 3).astype(np.uint8)[None], colour=False)[0, 0, 0]
+    assert (cell[:18].argmax(), cell[18:27].argmax()) == (degrees // 20, degrees // 20 % 9)
+
+
+def test_edgebox_prefers_the_box_that_encloses_the_outline():
+    picture = np.zeros((120, 120, 3), np.uint8)
+    picture[np.hypot(*np.indices((120, 120)) - 60) < 20] = 255
+    snug = Pose(60 + 60j, 44, 44)
+    contours = edges(Scene(picture), Scene(picture), snug)
+    assert contours.edgebox(snug) > 1.3 * max(
+        map(contours.edgebox, [snug.at(68 + 60j), snug.changed(0.8), snug.changed(1.4)])
+    )
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_variant_follows_a_drifting_object(variant):
+    frames, truth = Drift(seed=4, frames=30).clip()
+    assert scores.overlaps(fmolib.follow(frames, truth[0], variant).boxes, truth).min() > 0.6
+
+
+@pytest.mark.parametrize("variant", ["ms-rot", "default"])
+def test_turn_and_growth_are_measured(variant):
+    frames, truth = Drift(seed=5, frames=40, degrees=150, growth=1.4).clip()
+    last = fmolib.follow(frames, truth[0], variant).sightings[-1].pose
+    assert last.angle == pytest.approx(150, abs=12) and last.width / truth[0, 2] == pytest.approx(1.4, rel=0.12)
+
+
+def test_long_term_adds_detectors_as_the_object_turns():
+    frames, truth = Drift(seed=5, frames=50, degrees=150).clip()
+    target = fmolib.follow(frames, truth[0], "long-term")
+    assert target.table.angle.iloc[-1] > 70 and scores.overlaps(target.boxes, truth).min() > 0.4
+
+
+@pytest.mark.parametrize("variant", ["long-term", "default"])
+def test_a_hidden_object_is_absent_and_is_found_again(variant):
+    frames, truth = Drift(seed=3, frames=60, pillar_px=90).clip()
+    target = fmolib.follow(frames, truth[0], variant)
+    assert target.table.state[30] == "fully occluded" and np.isnan(target.boxes[30]).all()
+    assert scores.overlaps(target.boxes, truth)[48:].min() > 0.6
+
+
+@given(seeds, st.sampled_from(["ms-rot-em", "long-term", "default"]))
+def test_any_box_on_any_pictures_gives_finite_boxes(seed, variant):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(8, 60, 2)
+    frames = rng.integers(0, rng.choice([1, 256]), (4, size[1], size[0], 3), np.uint8)
+    sides = rng.uniform(4, size)
+    boxes = fmolib.follow(frames, [*rng.uniform(0, size) - sides / 2, *sides], variant).boxes
+    assert (np.isfinite(boxes).all(axis=1) | np.isnan(boxes).all(axis=1)).all() and np.nanmin(boxes[:, 2:]) > 0
+
+
+def test_the_command_reports_a_large_target_in_source_pixels(fmo):
+    frames, truth = Drift(seed=4, frames=40).clip()
+    write_video("big.mp4", [(n / 30, frame.repeat(5, 0).repeat(5, 1)) for n, frame in enumerate(frames[:6])], 30)
+    assert not fmo(f"follow big.mp4 --box {','.join(map(str, 5 * truth[0]))} --out f.csv --video f.mp4")[1]
+    table = pd.read_csv("f.csv")
+    assert list(table) == ["frame", "left", "top", "width", "height", "angle", "score", "state"]
+    assert scores.overlaps(table.iloc[:, 1:5].to_numpy(), 5 * truth[:6]).min() > 0.85 and Video("f.mp4").count == 6
+
+
+def test_otb_and_tld_rules_on_boxes_with_known_overlaps():
+    truth = np.tile([0.0, 0, 40, 10], (4, 1))
+    found = truth + [
+        [99, 0, 0, 0],
+        [10, 0, 0, 0],
+        [20, 0, 0, 0],
+        [np.nan] * 4,
+    ]  # the first is replaced; 0.6; 1/3; absent
+    assert following.success(found, truth) == pytest.approx((20 + 12 + 7 + 0) / 21 / 4, abs=0.012)
+    assert following.precision(found, truth) == 0.75
+    assert scores.long_term(found, truth) == fmolib.metrics.Score(hits=1, false=2, misses=3)
+
+
+def test_vot_restarts_five_frames_after_a_failure_and_skips_the_burn_in():
+    frames, starts = [np.full((50, 50, 3), n, np.uint8) for n in range(40)], []
+
+    def start(frame, box):
+        starts.append(frame[0, 0, 0])
+        return lambda frame: box + [30, 0, 0, 0] if frame[0, 0, 0] == 12 else box * [1, 1, 0.5, 1]
+
+    assert scores.with_resets(start, frames, np.tile([0.0, 0, 20, 20], (40, 1))) == (pytest.approx(0.5), 1)
+    assert starts == [0, 17]
+
+
+@pytest.mark.parametrize(
+    "text", ["2,3,10,20\n5,6,7.5,8\n", "Girl\r\n2\t3\t10\t20\r\n\r\n5\t6\t7.5\t8", "2;3;10;20\n5;6;7,5;8"]
+)
+def test_rectangles_count_from_one_however_they_are_saved(tmp_path, text):
+    (tmp_path / "gt.txt").write_text(text)
+    assert read_rectangles(tmp_path / "gt.txt").tolist() == [[1, 2, 10, 20], [4, 5, 7.5, 8]]
+    assert read_rectangles(tmp_path / "gt.txt", corners=True)[0].tolist() == [1, 2, 9, 18]
+
+
+@pytest.mark.skipif(not datasets.files("targets/published/scores.csv"), reason="needs data/targets")
+def test_published_scores_follow_from_their_boxes():
+    expected, otb = pd.read_csv(datasets.files("targets/published/scores.csv")[0]), following.otb()
+    found = following.published(otb)
+    assert len(expected) == 24
+    for tracker, name, *wanted in expected.to_numpy():
+        boxes, truth = found[f"{tracker} (published boxes)"][name], otb[name].truth
+        assert [following.success(boxes, truth), following.precision(boxes, truth)] == pytest.approx(wanted, abs=2e-6)
