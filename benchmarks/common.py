@@ -16,7 +16,7 @@ FMO = [sys.executable, "-m", "fmolib"]
 
 
 def publish(name, title, rows, method, index="clip"):
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(index)
+    table = pd.DataFrame(list(rows.values()), list(rows), dtype=object).rename_axis(index)
     write_report(table, RESULTS / name, title, {"Method": method} | provenance(["cpu"]))
     print(f"{title}\n{markdown(table)}", flush=True)
 

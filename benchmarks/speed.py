@@ -1,4 +1,4 @@
-"""The whole command beside bare decoding, its memory at ten times the length, and the other headline rates."""
+"""The whole command beside bare decoding, its memory over an hour, and the other headline rates."""
 
 import statistics
 import tempfile
@@ -16,7 +16,7 @@ from fmolib.reproduction import following
 from fmolib.teaching import make_generator
 from fmolib.video import Video, write_video
 
-FRAMES, REPEATS = 5000, 3
+FRAMES, REPEATS, HOUR = 5000, 3, 108_000
 
 
 def looped(source, target, frames):
@@ -78,9 +78,8 @@ if __name__ == "__main__":
             rows[label] = beside_decoding(looped(source, folder / "long.mp4", FRAMES), out, REPEATS)
         write_video(folder / "hd.mp4", ((f.time_s, f.rgb((1920, 1080))) for f in Video(clips[0])), 30)
         rows["1080p badminton"] = beside_decoding(looped(folder / "hd.mp4", folder / "long.mp4", FRAMES // 2), out, 1)
-        rows["720p badminton, ten times as long"] = beside_decoding(
-            looped(clips[0], folder / "long.mp4", 10 * FRAMES), out, 1
-        )
+        seconds, megabytes = run(*FMO, "track", looped(clips[0], folder / "long.mp4", HOUR), "--out", out)
+        rows["720p badminton, an hour"] = {"frames": HOUR, "fmo track fps": round(HOUR / seconds), "peak MB": megabytes}
     method = (
         "`make benchmark`. The whole `fmo track` command, start-up included, in turn with a bare "
         "`cv2.VideoCapture.read` "

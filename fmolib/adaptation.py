@@ -5,18 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from fmolib.detection import Detector
 from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets
 from fmolib.networks.weights import Model, load_model
 from fmolib.recipes import ADAPTATION
 from fmolib.survey import clarity
+from fmolib.synthesis.backgrounds import CERTAINTY, END, RADIUS, START
+from fmolib.synthesis.samples import Generator
 from fmolib.teaching import make_generator
 from fmolib.training import Step, fit
 from fmolib.video import Video
 
 MAX_FRAMES = 900  # over all the videos, at 30 fps and 1080p; more of either costs more
 LEAST_FRAMES = 45
+LEAST_GAIN = 2.0  # less is within the noise of a short clip
 HELD_BACK = 0.4, 0.6  # this part of each video judges the result
 
 
@@ -30,7 +35,7 @@ class Adaptation:
 
     @property
     def gained(self) -> bool:
-        return self.after > self.before + 0.5
+        return self.after > self.before + LEAST_GAIN
 
     def __repr__(self) -> str:
         change = f"clarity on held-back frames went from {self.before:.1f} to {self.after:.1f}"
@@ -72,6 +77,8 @@ def adapt(
         recipe = replace(recipe, settings=replace(recipe.settings, colour_shares=(1, 0, 0, 0), median_share=0.4))
 
     generator = make_generator(recipe, dict.fromkeys(paths, 8.0), ball, HELD_BACK)
+    if not ball:
+        generator = _painting_the_real_ball(generator)
     adapted = fit(recipe, generator, data=[path.name for path in paths], device=device, on_step=on_step)
     before, after = (
         sum(clarity(clip, Detector(model, device), frames, HELD_BACK) for clip in clips) / len(clips)
@@ -82,3 +89,23 @@ def adapt(
     if out:
         result.model.save(out)
     return result
+
+
+def _painting_the_real_ball(generator: Generator) -> Generator:
+    """The same generator, with the sizes and the colour that the ball has in its confident flights."""
+    radii, colours = [], []
+    for clip in generator.backgrounds:
+        for (frame, x, y), ball in zip(clip.ball_spots, clip.balls[clip.balls[..., CERTAINTY] == 1]):
+            radii.append(ball[RADIUS])
+            spot = clip.frames[frame, max(y, 0) : y + 2, max(x, 0) : x + 2].reshape(-1, 3)
+            if np.linalg.norm(ball[END] - ball[START]) < 2 * ball[RADIUS] and len(spot):  # so it is opaque
+                colours.append(spot[spot.sum(axis=1).argmax()])
+    if len(colours) < 10:
+        return generator
+    low, high = np.percentile(radii, [5, 95]) * (0.8, 1.15)
+    tint = np.append(np.median(colours, axis=0) / 230, 1).astype(np.float32)
+    settings = replace(
+        generator.settings, radius_px=(low, high), large_share=0.05, colour_shares=(1, 0, 0, 0), shade_share=0.1
+    )
+    balls, _, shuttles, _ = generator.templates
+    return Generator(settings, generator.backgrounds, [template * tint for template in balls + shuttles])

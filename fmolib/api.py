@@ -63,10 +63,16 @@ def track(
         if tracker == "kalman" or (tracker is None and detector.segments):
             from fmolib.tracking.kalman import follow_kalman
 
-            points = list(follow_kalman(detector(reader), video.size))
+            points = list(map(_compact, follow_kalman(detector(reader), video.size)))
         else:
-            points = list(link(detector(reader), video.size))
+            points = list(map(_compact, link(detector(reader), video.size)))
     return reader.finished(Track(points, video, reader.frames, time.perf_counter() - started))
+
+
+def _compact(point: TrackPoint) -> TrackPoint:
+    if point.streak.segment:
+        point.streak.segment.compress()
+    return point
 
 
 def live(

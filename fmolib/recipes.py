@@ -160,13 +160,15 @@ STREAKNET = replace(
 # `fmo adapt`: every clip shows a real ball, and small steps keep what the network already knows.
 ADAPTATION = replace(
     STREAKNET,
-    settings=replace(STREAKNET.settings, real_ball_share=0.3, recolour_share=0.15, warp_share=0.3),
+    settings=replace(
+        STREAKNET.settings, real_ball_share=0.2, recolour_share=0.1, warp_share=0.3, crowded_share=0.7, slow_share=0.55
+    ),
     drawn_courts=1,
     shrunk_share=0.05,
     real_balls=("*",),
     self_training=("*",),
-    steps=600,
-    learning_rate=6e-4,
+    steps=500,
+    learning_rate=1e-3,
 )
 
 RECIPES = {

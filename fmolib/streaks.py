@@ -4,6 +4,7 @@ x runs right, y runs down, and (0, 0) is the centre of the top-left pixel. A siz
 """
 
 import math
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -21,17 +22,27 @@ State = Literal["seen", "bridged", "resting"]
 Progress = Callable[[int, int | None], None]  # work done, and the total if it is known
 
 
-@dataclass(frozen=True, eq=False)
 class Mask:
     """The pixels of one object, cropped to their box. `pixels` is indexed [y, x]."""
 
-    left: int
-    top: int
-    pixels: NDArray[np.bool_]
+    def __init__(self, left: int, top: int, pixels: NDArray[np.bool_]) -> None:
+        self.left, self.top, self._shape = left, top, pixels.shape
+        self._stored: NDArray[np.bool_] | bytes = pixels
+
+    @property
+    def pixels(self) -> NDArray[np.bool_]:
+        if isinstance(self._stored, bytes):
+            bits = np.frombuffer(zlib.decompress(self._stored), np.uint8)
+            return np.unpackbits(bits, count=math.prod(self._shape)).reshape(self._shape).view(bool)
+        return self._stored
+
+    def compress(self) -> None:
+        """Hold the same pixels in little memory, since a long video's track has many masks."""
+        self._stored = zlib.compress(np.packbits(self.pixels).tobytes(), 1)
 
     @property
     def box(self) -> Box:
-        return self.left, self.top, self.pixels.shape[1], self.pixels.shape[0]
+        return self.left, self.top, self._shape[1], self._shape[0]
 
     @property
     def area(self) -> int:

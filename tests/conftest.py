@@ -19,7 +19,7 @@ def rally():
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     """The paths of a synthetic MP4, its true ends and its true masks."""
-    return fmolib.synthesize(tmp_path_factory.mktemp("clip") / "rally.mp4", fmolib.Rally(seed=4, frames=24))
+    return fmolib.synthesize(tmp_path_factory.mktemp("clip") / "rally.mp4", fmolib.Rally(seed=9, frames=24))
 
 
 @pytest.fixture

@@ -19,20 +19,20 @@ def test_footage_without_a_ball_gains_nothing_and_keeps_the_weights(fmo):
 
 
 def test_weakened_weights_learn_the_ball_from_its_own_flights(tmp_path):
-    video = fmolib.synthesize(tmp_path / "r.mp4", fmolib.Rally(seed=8, frames=45, radius_px=1.5))[0]
+    video = fmolib.synthesize(tmp_path / "r.mp4", fmolib.Rally(seed=8, frames=50, speed_px=9))[0]
     weak = load_model("streaknet")
     with torch.no_grad():
         weak.network.describe[-1].weight[0] = 0
         weak.network.describe[-1].bias[0] = 0
     weak.save(tmp_path / "weak.safetensors")
-    result = fmolib.adapt(video, tmp_path / "w.safetensors", weights=tmp_path / "weak.safetensors", steps=25)
+    result = fmolib.adapt(video, tmp_path / "w.safetensors", weights=tmp_path / "weak.safetensors", steps=40)
     assert result.gained and load_model(tmp_path / "w.safetensors").history[-1]["data"] == ["r.mp4"]
 
 
 def test_held_back_frames_stay_out_of_training(clip):
     whole = make_generator(ADAPTATION, {clip[0]: 1}).backgrounds[0]
-    before, after = make_generator(ADAPTATION, {clip[0]: 1}, held_back=(0.25, 0.5)).backgrounds[:2]
-    assert np.array_equal(before.frames, whole.frames[:6]) and np.array_equal(after.frames, whole.frames[12:])
+    before, after = make_generator(ADAPTATION, {clip[0]: 1}, held_back=(0.5, 0.75)).backgrounds[:2]
+    assert np.array_equal(before.frames, whole.frames[:12]) and np.array_equal(after.frames, whole.frames[18:])
     truth = fmolib.load(clip[1], clip[0]).points
-    assert len(after.ball_spots) > 4
-    assert all(np.hypot(*np.subtract(xy, truth[12 + n].streak.centre)) < 3 for n, *xy in after.ball_spots)
+    assert len(before.ball_spots) > 4 and len(after.ball_spots)
+    assert all(np.hypot(*np.subtract(xy, truth[18 + n].streak.centre)) < 3 for n, *xy in after.ball_spots)

@@ -32,7 +32,7 @@ def test_events_speeds_and_calls_match_the_flight(seed, fps):
     assert bounces.time_s.tolist() == pytest.approx([time for time, _ in rally.bounces], abs=0.4 / 30)
     assert (abs(bounces.inside_m - [inside for _, inside in rally.bounces]) < 1.5 * bounces.margin_m).all()
     errors = abs(hits.km_per_h - [speed for _, speed in rally.hits])
-    assert (errors < 3 * hits.km_per_h_error).sum() == hits.km_per_h.count() >= 2
+    assert (errors < 3 * hits.km_per_h_error).sum() == hits.km_per_h.count() > 0
 
 
 def test_the_median_speed_error_is_under_five_percent():

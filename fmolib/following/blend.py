@@ -5,7 +5,7 @@ from fmolib.following.detector import Detector
 from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import SvmDetector
 
-SVM_SHARE = 0.7
+SVM_SHARE = 0.6
 FIRST_SHARE = 0.25  # the first frame's template is the only one that cannot have drifted
 EVEN_ODDS = 0.38  # the score at which a window is as likely the target as not
 
@@ -25,10 +25,10 @@ class BlendedDetector(Detector):
         self.slope, self.offset = 12.0, -12 * EVEN_ODDS
 
     def learn(self, scene: Scene, pose: Pose) -> None:
-        """They take turns. Each is scaled to give about 0 on background, and its share of 1 on the target."""
-        both = self._filter, self._svm
-        for detector in [both[self._frames % 2]] if self._frames else both:
-            detector.learn(scene, pose)
+        """The slow one learns less often. Each is scaled to give 0 on background, and its share of 1 on the target."""
+        self._svm.learn(scene, pose)
+        if self._frames % 3 == 0:
+            self._filter.learn(scene, pose)
         self._frames += 1
         gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / 1.6
         self.weights = gain * self._filter.weights + svm_gain * self._svm.weights

@@ -16,7 +16,7 @@ from fmolib.following.variants import Variant, find_variant
 from fmolib.streaks import Pixels
 
 Visibility = Literal["visible", "partly occluded", "fully occluded"]
-LOST, DOUBTFUL, FOUND, SURE = 0.15, 0.4, 0.6, 0.9  # calibrated scores
+LOST, DOUBTFUL, LIKELY, BACK, SURE = 0.15, 0.4, 0.6, 0.72, 0.9  # calibrated scores
 LEAST_SIDE = 4
 LEAST_TURN, NUDGE = 1.5, 3.0  # degrees
 NEW_VIEW_DEGREES, NEW_VIEW_SCALE, MAX_VIEWS = 25, 1.2, 3
@@ -163,19 +163,20 @@ class Follower:
 
     def _judge(self, pose: Pose, probability: float) -> Visibility:
         if self.state == "fully occluded":
-            return "partly occluded" if probability > FOUND else "fully occluded"
+            return "partly occluded" if probability > BACK else "fully occluded"
         # A low score would call every track background, and they would add nothing to it. Lasting doubt counts.
-        self.tracks.label(pose, max(probability, FOUND) if self._doubted < 5 else probability - 0.2)
+        self.tracks.label(pose, max(probability, LIKELY) if self._doubted < 5 else probability - 0.2)
         covered, shown = self.tracks.covered(pose), self.scene.holds(pose.grid(8, 0.9)).mean()
         if (
             shown < 0.5
             or (probability < LOST and (covered > 0.7 or shown < 0.9))
-            or (probability < FOUND and covered > 0.85)
+            or (probability < LIKELY and covered > 0.8)
         ):
             return "fully occluded"
         if (probability < DOUBTFUL and covered > 0.4) or (probability < SURE and (covered > 0.6 or shown < 0.9)):
             return "partly occluded"
-        return "visible"
+        # One lesson from the occluder would make the detector sure of it, so doubt ends only with a good score.
+        return "partly occluded" if self._doubted and probability < BACK else "visible"
 
     def _changed_view(self, probability: float) -> bool:
         """Add up the object tracks' motions, and add a detector once they amount to a new size or angle."""

@@ -12,7 +12,7 @@ from fmolib.streaks import Floats, TrackPoint
 MAX_ARC_S = 1.2
 ARC_COST, OUTLIER_COST = 40.0, 25.0  # in squared standard deviations
 USUAL_ACCELERATION = 5.0  # picture heights a second squared
-NOISE = 0.0008, 0.006  # the least and most that a position is thought to err
+NOISE = 0.0012, 0.006  # the least and most that a position is thought to err
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from fmolib.measuring.arcs import Arc
 
 REACH_S = 0.25  # how much of each arc says where it was heading
-MAX_GAP_S = 0.35
-LEAST_KICK, LEAST_KICK_SHARE = 0.07, 0.15  # the change of velocity, in itself and as a share of the speed
-MAX_MISS = 0.04
+MAX_GAP_S, BRIEF_S = 0.35, 0.09
+LEAST_KICK, LEAST_KICK_SHARE = 0.1, 0.15  # the change of velocity, in itself and as a share of the speed
+MAX_MISS, LEAST_FALL = 0.04, 0.03
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class _Corner:
 
 def legs(arcs: list[Arc]) -> list[Leg]:
     """Join the arcs that meet smoothly, and name what happened between the others."""
+    # Around a hit, a few points often stray to the racket.
+    arcs = [arc for at, arc in enumerate(arcs) if np.ptp(arc.times) > BRIEF_S or at in (0, len(arcs) - 1)]
     runs, corners = [arcs[:1]], []
     for a, b in pairwise(arcs):
         corner = _corner(a, b)
@@ -81,5 +83,8 @@ def _is_bounce(corner: _Corner, earlier: list[Arc], later: list[Arc]) -> bool:
     sideways = max(min(0, before.real) - after.real, after.real - max(0, before.real), 0)
     if lift <= 0 or sideways > 0.02 + 0.2 * lift:
         return False
-    came, went = corner.position - earlier[0].positions[0], later[-1].positions[-1] - corner.position
+    soon = later[0].positions[max(np.searchsorted(later[0].times, corner.time_s + REACH_S) - 1, 0)]
+    came, went = corner.position - earlier[0].positions[0], soon - corner.position
+    if abs(came) < LEAST_FALL:  # it was held, and is tossed
+        return False
     return (came * went.conjugate()).real > 0 or abs(after) < abs(before)

@@ -27,6 +27,9 @@ class LinkerSettings:
     hit_cost: float = 5.0  # a hit or bounce: any change of velocity
     hit_speed: float = 0.8  # the typical speed after one
     swerve_cost: float = 1.5
+    resize_cost: float = 2.0
+    large_radius: float = 0.02
+    streak_gain: float = 2.0  # for a large candidate that is long; one that is round loses as much
     position_noise: float = 0.004
     acceleration: float = 3.0
     turn: float = 0.2  # the share of its velocity that a ball may lose or turn in a step
@@ -120,7 +123,7 @@ def _best_paths(
             swerve = settings.swerve_cost * log1p(stray(settings, path.velocity, seconds, step, node) ** 2 / 2)
             cost = min(cost + settings.hit_cost, swerve * node.weight if swerve < 2 else swerve)
         if offer - cost > floor:
-            total = offer - cost - log(node.radius / previous.radius) ** 2 * node.weight
+            total = offer - cost - settings.resize_cost * log(node.radius / previous.radius) ** 2 * node.weight
             if previous not in ways or total + node.gain > ways[previous].total:
                 ways[previous] = _Path(total + node.gain, node, step / seconds, path)
                 floor = max(floor, total - settings.hit_cost)

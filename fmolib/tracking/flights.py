@@ -11,6 +11,7 @@ from fmolib.tracking.surroundings import moves_freely
 STRIDE_S = 1 / 40  # motion is judged over at least this long
 GENTLE = 2.0  # picture heights a second squared
 LEAST_SPAN = 0.02  # jitter can be fast, but gets nowhere
+LEAP_S, LEAP = 0.1, 0.05
 SAMPLES = 9  # steps whose surroundings are examined
 
 
@@ -53,6 +54,23 @@ class Flight:
         half = velocity / abs(velocity) * min(node.length, chain[at - 1].length) / 2 if velocity else 0
         start, centre, end = ((z.real * height, z.imag * height) for z in (position - half, position, position + half))
         return Streak(start, centre, end, node.streak.radius, 0.0), "bridged"
+
+
+def trimmed(chain: list[Node], settings: LinkerSettings) -> list[Node]:
+    """Without the ends that were reached by a leap and never fly: something else, near where the ball was lost."""
+    pieces = [chain[:1]]
+    for a, b in pairwise(chain):
+        if b.step - a.step > 1 and b.clock_s - a.clock_s > LEAP_S and abs(b.position - a.position) > LEAP:
+            pieces.append([])
+        pieces[-1].append(b)
+    kept = [
+        at
+        for at, piece in enumerate(pieces)
+        if len(pieces) == 1
+        or any(node.track for node in piece)
+        or sum(m[2] for m in flying_moments(piece, settings)) > settings.least_evidence_s
+    ]
+    return [node for piece in pieces[kept[0] : kept[-1] + 1] for node in piece] if kept else chain
 
 
 def flying_moments(chain: list[Node], settings: LinkerSettings) -> list[tuple[Node, Node, float]]:

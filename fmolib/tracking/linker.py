@@ -10,7 +10,7 @@ import cv2
 
 from fmolib.streaks import Detections, Size, Streak, TrackPoint
 from fmolib.tracking.chains import LinkerSettings, Node, best_chains
-from fmolib.tracking.flights import Flight, flying_moments
+from fmolib.tracking.flights import Flight, flying_moments, trimmed
 from fmolib.tracking.resting import RestWatcher
 
 MAX_BALLS = 4
@@ -60,6 +60,8 @@ def _slot(
     def node(streak: Streak, rests: bool) -> Node:
         odds = max(streak.score, 1e-3) / max(1 - streak.score, 1e-3)
         gain = RESTING_GAIN if rests else min(math.log(odds) + settings.trust, settings.max_gain)
+        if streak.radius > settings.large_radius * height and not rests:  # hands, heads and bats are large and round
+            gain += settings.streak_gain * (min(streak.length / streak.radius / 2, 2) - 1)
         shape = complex(*streak.centre) / height, streak.radius / height, streak.length / height
         return Node(step, clock_s, *shape, streak, gain * weight, weight, luma, rests)
 
@@ -74,7 +76,7 @@ def _flights(slots: list[_Slot], settings: LinkerSettings) -> list[Flight]:
     for _ in range(MAX_BALLS):
         if not (chains := best_chains(frames, settings)):
             break
-        for chain in chains:
+        for chain in (trimmed(chain, settings) for chain in chains):
             taken = {flight.track for flight in flights}
             track = next((node.track for node in reversed(chain) if node.track and node.track not in taken), 0)
             flight = Flight(chain, flying_moments(chain, settings), track)
