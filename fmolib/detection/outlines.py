@@ -16,10 +16,10 @@ def outlined(streak: Streak, window: list[Pixels], slot: int, size: Size) -> Str
     """The streak with the pixels that differ from the window's median as its middle does, if they agree with it."""
     height, width = window[0].shape[:2]
     radius = streak.radius * width / size[0]
-    if radius < LEAST_RADIUS or streak.length < 2 * streak.radius:  # a slow ball is part of the median
+    if radius < LEAST_RADIUS or streak.length < streak.radius:  # a slow ball is part of the median
         return streak
     path = rescale(streak.path(5), size, (width, height))
-    spare = 2 * radius + 0.7 * streak.length * width / size[0]
+    spare = 6 * radius + 0.7 * streak.length * width / size[0]
     (left, top), (right, bottom) = (
         np.array([path.min(0) - spare, path.max(0) + spare]).clip(0, (width, height)).astype(int)
     )
@@ -36,7 +36,7 @@ def outlined(streak: Streak, window: list[Pixels], slot: int, size: Size) -> Str
     alike = (along > FAINTEST * strength) & (along**2 > LIKENESS**2 * np.einsum("yxc,yxc->yx", change, change))
     labels = cv2.connectedComponents(alike.astype(np.uint8), connectivity=4)[1]
     found = alike & (labels == np.bincount(labels[core]).argmax())
-    if found[core].mean() < 0.6 or not 0.6 < found.sum() * (size[0] / width) ** 2 / streak.area < 4:
+    if found[core].mean() < 0.6 or not 0.6 < found.sum() * (size[0] / width) ** 2 / streak.area < 10:
         return streak
     scale = np.divide(size, (width, height))
     pixels = cv2.resize(found.astype(np.uint8) * 255, None, fx=scale[0], fy=scale[1]) > 127

@@ -16,7 +16,7 @@ from fmolib.video import Frame
 
 TRAINED_FPS = 30
 MAX_STRIDE = 8
-LEAST_SCORE, SURE = 0.04, 0.8
+LEAST_SCORE, TRACED, SURE = 0.04, 0.1, 0.8
 MAX_CANDIDATES = 6
 FINE_LOOKS, COARSE_LOOKS = 10, 3
 LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale's business
@@ -42,7 +42,7 @@ def detect_spots(
         fine = find(packed, FINE_LOOKS, size, 0)
         coarse = find([picture.coarse for picture in window], COARSE_LOOKS, size, LEAST_COARSE_RADIUS)
         for slot in wanted:
-            coarse[slot] = [outlined(s, packed, slot, size) if s.score > 0.5 else s for s in coarse[slot]]
+            coarse[slot] = [outlined(s, packed, slot, size) if s.score > TRACED else s for s in coarse[slot]]
         return [(window[slot], _distinct(fine[slot], coarse[slot])) for slot in wanted]
 
     waiting: dict[int, tuple[Picture, list[Streak]]] = {}  # interleaved windows finish out of frame order
@@ -106,9 +106,9 @@ def _streak(row: list[float], scale_x: float, scale_y: float) -> Streak:
 def _distinct(fine: list[Streak], coarse: list[Streak]) -> list[Streak]:
     """Best first, without those that lie on a better one: the same object, seen twice or in part.
 
-    A sure coarse streak wins, since the fine scale sees only a piece of something that large.
+    A coarse streak wins if it is sure or was traced: the fine scale sees only pieces of something that large.
     """
-    ranked = [(s.score, s) for s in fine] + [(s.score + (s.score > SURE), s) for s in coarse]
+    ranked = [(s.score, s) for s in fine] + [(s.score + (s.score > SURE or s.segment is not None), s) for s in coarse]
     kept: list[Streak] = []
     for _, streak in sorted(ranked, key=lambda pair: -pair[0]):
         if not any(_overlap(streak, other) for other in kept):

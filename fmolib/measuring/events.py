@@ -83,7 +83,7 @@ def _is_bounce(corner: _Corner, earlier: list[Arc], later: list[Arc]) -> bool:
     sideways = max(min(0, before.real) - after.real, after.real - max(0, before.real), 0)
     if lift <= 0 or sideways > 0.02 + 0.2 * lift:
         return False
-    soon = later[0].positions[max(np.searchsorted(later[0].times, corner.time_s + REACH_S) - 1, 0)]
+    soon = later[0].positions[max(int(np.searchsorted(later[0].times, corner.time_s + REACH_S)) - 1, 0)]
     came, went = corner.position - earlier[0].positions[0], soon - corner.position
     if abs(came) < LEAST_FALL:  # it was held, and is tossed
         return False
