@@ -153,6 +153,12 @@ def test_rectangles_count_from_one_however_they_are_saved(tmp_path, text):
     assert read_rectangles(tmp_path / "gt.txt", corners=True)[0].tolist() == [1, 2, 9, 18]
 
 
+def test_a_damaged_first_rectangle_is_not_taken_for_a_title(tmp_path):
+    (tmp_path / "gt.txt").write_text("n/a,3,10,20\n5,6,7,8\n")
+    with pytest.raises(fmolib.InputError, match="line 1"):
+        read_rectangles(tmp_path / "gt.txt")
+
+
 @pytest.mark.skipif(not datasets.files("targets/published/scores.csv"), reason="needs data/targets")
 def test_published_scores_follow_from_their_boxes():
     expected, otb = pd.read_csv(datasets.files("targets/published/scores.csv")[0]), following.otb()

@@ -48,6 +48,7 @@ def test_every_spelling_gives_the_same_points(read, text):
         ("Frame,Ball,x,y\n0,1,640,0.5", "fraction"),
         ("1000 500 3 1\n", "older FMO"),
         ("1000 500 3 0 2\n1 2 5 5\n2 4 1", "cut short"),
+        ("1,1,5,5,4,4,n/a,-1,-1,-1\n2,1,5,5,4,4,1,-1,-1,-1", "line 1: conf"),
         ("640 480 3 0 0\n", "640x480"),
     ],
 )

@@ -1,7 +1,6 @@
 """Label and track files, in and out. A file's format is told from what it holds, not from its name."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from fmolib.errors import InputError
 from fmolib.files import PathLike, replacing
 from fmolib.formats import cvat, fmo, mot, native, tracknet
 from fmolib.formats.labels import Labels, labels_of
-from fmolib.formats.table import MAX_TITLE_LINES, SEPARATORS, find_rows
+from fmolib.formats.table import MAX_TITLE_LINES, SEPARATORS, find_rows, is_data
 from fmolib.streaks import Size, TrackPoint
 
 WRITERS = {
@@ -54,7 +53,7 @@ def read_labels(path: PathLike, size: Size | None = None, masks: bool = True) ->
         if (text := "\n".join(lines).lstrip()).startswith("<"):
             return cvat.read(text)
         for at, line in enumerate(lines[:MAX_TITLE_LINES]):
-            if re.fullmatch(r'[\s"]*\d[-+.eE\d\s",;|]*', line):  # the first line of numbers
+            if is_data(line):
                 separator = max(SEPARATORS[::-1], key=lambda mark: line.count(mark) >= mot.LEAST_COLUMNS - 1)
                 if line.count(separator) >= mot.LEAST_COLUMNS - 1:
                     return mot.read(lines, at, separator)

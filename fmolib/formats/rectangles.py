@@ -7,6 +7,7 @@ import numpy as np
 from fmolib.errors import InputError
 from fmolib.files import PathLike
 from fmolib.formats import lines_of
+from fmolib.formats.table import is_data
 from fmolib.streaks import Floats
 
 NUMBER = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan)"
@@ -23,7 +24,7 @@ def read_rectangles(path: PathLike, corners: bool = False) -> Floats:
                 rows.append([float(cell) for cell in cells])
                 if len(cells) == len(rows[0]):
                     continue
-            if cells and (rows or re.fullmatch(NUMBER, cells[0])):  # only a title or an empty row may be passed over
+            if cells and (rows or is_data(line)):  # only a title or an empty row may be passed over
                 raise InputError(f"line {number}: must be {len(rows[0]) if rows else '4 or 8'} numbers")
         if not rows:
             raise InputError("has no line of 4 or 8 numbers")

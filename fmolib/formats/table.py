@@ -53,6 +53,11 @@ def find_rows(lines: list[str], columns: Sequence[str], first_line: int = 1) -> 
     return None
 
 
+def is_data(line: str) -> bool:
+    """In a file with no header, a line with three numbers is no title, even if another of its values is damaged."""
+    return sum(bool(re.fullmatch(r"-?[\d.]+", cell)) for cell in re.split(r'[\s,;|"]+', line)) >= 3
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
 
