@@ -84,6 +84,8 @@ def plot_curves(x: Sequence[float], curves: Mapping[str, Sequence[float]], **axe
     for name, values in curves.items():
         panel.plot(x, values, marker="o" if len(x) < 20 else None, label=name)
     panel.set(**axes)
+    if "xticks" in axes:
+        panel.minorticks_off()
     panel.grid(alpha=0.3)
     panel.legend()
     return figure

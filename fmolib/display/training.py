@@ -46,7 +46,7 @@ class LiveView:
             self.losses.setdefault(name, {})[step.number] = step.validation_loss
             steps = sorted({number for run in self.losses.values() for number in run})
             curves = {label: [run.get(number, np.nan) for number in steps] for label, run in self.losses.items()}
-            self._plot.update(plot_curves(steps, curves, xlabel="step", ylabel="validation loss"))
+            self._plot.update(plot_curves(steps, curves, xlabel="step", ylabel="validation loss", ylim=(0, 2)))
             views = {f"sample {n}": sample.frames[len(sample.frames) // 2] for n, sample in enumerate(self.samples, 1)}
             found = {f"{n}: {name}": picture for n, picture in enumerate(predict(step.model, self.samples), 1)}
             self._pictures.update(panels({**views, **found}, columns=len(views)))

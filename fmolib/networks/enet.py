@@ -108,7 +108,8 @@ class ENet(nn.Module):
         x = (stacked @ self.mixing.T).permute(0, 3, 1, 2)
         if self.initial.weight.is_contiguous():  # follow the weights' layout; tuned weights are channels-last
             x = x.contiguous()
-        x = self.initial_activation(torch.cat([self.initial(x), functional.max_pool2d(x, 2)], dim=1))
+        rows = x[:, :, ::2].maximum(x[:, :, 1::2])  # a 2x2 max pool, without the indices that torch's would find
+        x = self.initial_activation(torch.cat([self.initial(x), rows[..., ::2].maximum(rows[..., 1::2])], dim=1))
         x, indices1 = self.down1(x)
         x, indices2 = self.down2(self.stage1(x))
         x = self.stage4(self.up4(self.stages2and3(x), indices2))
