@@ -22,21 +22,17 @@ FRAMES, REPEATS, HOUR = 5000, 3, 108_000
 def looped(source, target, frames):
     """Copy a video's packets over and over, so that decoding costs what it does in the original."""
     with av.open(str(target), "w") as out:
-        done, stream = 0, None
+        done, stream, offset = 0, None, 0
         while done < frames:
             with av.open(str(source)) as original:
-                video, first = original.streams.video[0], done
+                video = original.streams.video[0]
                 stream = stream or out.add_stream_from_template(video)
-                step = round(1 / video.time_base / video.average_rate)
-                for packet in original.demux(video):
-                    if packet.dts is not None and done < frames:
-                        packet.pts, packet.dts, packet.stream = (
-                            packet.pts + first * step,
-                            packet.dts + first * step,
-                            stream,
-                        )
-                        out.mux(packet)
-                        done += 1
+                packets = [packet for packet in original.demux(video) if packet.dts is not None][: frames - done]
+                span = packets[-1].dts - packets[0].dts + round(1 / video.time_base / video.average_rate)
+                for packet in packets:
+                    packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
+                    out.mux(packet)
+                done, offset = done + len(packets), offset + span
     return target
 
 

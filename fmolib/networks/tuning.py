@@ -43,6 +43,8 @@ def tuned(network: AnyNetwork, device: torch.device, dtype: torch.dtype | None =
             if isinstance(first, nn.Conv2d | nn.ConvTranspose2d) and isinstance(second, nn.BatchNorm2d):
                 layers[0] = fuse_conv_bn_eval(first, second, transpose=isinstance(first, nn.ConvTranspose2d))
                 del layers[1]
+            if isinstance(layers[-1], nn.Dropout2d):
+                del layers[-1]
         for name, layer in list(layers.named_children()):
             if isinstance(layer, nn.PReLU):
                 setattr(layers, name, _RowPReLU(layer.weight))
@@ -50,16 +52,17 @@ def tuned(network: AnyNetwork, device: torch.device, dtype: torch.dtype | None =
 
 
 class _RowPReLU(nn.Module):
-    """PReLU along whole rows of a channels-last picture. A pixel's few channels cannot fill a vector register."""
+    """PReLU in place, along whole channels-last rows. A pixel's few channels cannot fill a vector register."""
 
     def __init__(self, weight: nn.Parameter) -> None:
         super().__init__()
         self.weight = weight
+        self._rows: dict[int, torch.Tensor] = {}
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        pixels = x.permute(0, 2, 3, 1)
-        rows = torch.prelu(pixels.reshape(-1, x.shape[3] * x.shape[1]), self.weight.repeat(x.shape[3]))
-        return rows.view(pixels.shape).permute(0, 3, 1, 2)
+        if (width := x.shape[3]) not in self._rows:
+            self._rows[width] = (self.weight - 1).repeat(1, 1, width, 1).permute(0, 3, 1, 2)
+        return x.addcmul_(x.clamp(max=0), self._rows[width])
 
 
 def channels_last(network: AnyNetwork) -> AnyNetwork:

@@ -1,8 +1,9 @@
 """Table II: how many frames a second each network gets through, at the paper's five sizes."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import repeat
 
 import pandas as pd
 import torch
@@ -15,9 +16,11 @@ from fmolib.networks.weights import load_model
 from fmolib.reproduction.paper import TABLE2_FPS, TABLE2_HARDWARE
 from fmolib.streaks import Size
 
+WARM_UP = 3
 METHOD = (
-    "Frames a second through the network alone, with every core, on random pixels, each side rounded up to a multiple "
-    "of 8. Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs. Default is StreakNet at both "
+    "Frames a second through the network alone, with every core, after a warm-up, on random pixels, each side "
+    "rounded up to a multiple of 8. "
+    "Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs. Default is StreakNet at both "
     "scales. Tracking always rescales to a model's working resolution; these runs do not."
 )
 
@@ -55,11 +58,11 @@ def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FP
 
 
 def _rate(mapper: Callable, work: Callable, job: object, seconds: float) -> float:
-    list(mapper(work, [job] * 2))  # the first calls choose and compile kernels
-    started = time.perf_counter()
-
-    def jobs() -> Iterator[object]:
-        while time.perf_counter() - started < seconds:
-            yield from [job] * 2
-
-    return sum(1 for _ in mapper(work, jobs())) / (time.perf_counter() - started)
+    """Jobs a second, once every worker thread has compiled its kernels."""
+    times = []
+    for _ in mapper(work, repeat(job)):
+        times.append(time.perf_counter())
+        timed = times[WARM_UP:]
+        if len(timed) > 2 and len(timed) % 2 and timed[-1] - timed[0] > seconds:  # two workers finish in pairs
+            break
+    return (len(timed) - 1) / (timed[-1] - timed[0])
