@@ -16,7 +16,7 @@ from fmolib.reproduction import following
 from fmolib.teaching import make_generator
 from fmolib.video import Video, write_video
 
-FRAMES, REPEATS, HOUR = 5000, 3, 108_000
+FRAMES, REPEATS, HOUR = 5000, 2, 108_000
 
 
 def looped(source, target, frames):
@@ -79,7 +79,8 @@ if __name__ == "__main__":
     method = (
         "`make benchmark`. The whole `fmo track` command, start-up included, in turn with a bare "
         "`cv2.VideoCapture.read` "
-        f"loop, on a real rally repeated. The first two rows are medians of {REPEATS}."
+        f"loop, on a real rally repeated. The first two rows are the middle of {REPEATS} runs."
+        " Peak memory is an upper bound: it is never reported below that of the benchmark's own process."
     )
     publish("speed", "Speed and memory", rows, method, "video")
 
