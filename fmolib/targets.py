@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -16,13 +17,15 @@ from fmolib.following.poses import Pose
 from fmolib.following.variants import find_variant
 from fmolib.reader import Reader, reread
 from fmolib.streaks import Floats, Pixels, Progress
+from fmolib.threads import mapped_ahead
 from fmolib.video import Source, Video, write_video
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-WORKING_SIDE = 160  # a larger target is followed on smaller frames
+# Frames are shrunk while the target is larger than it need be, or they are large and it is not small.
+WORKING_SIDES, WORKING_PIXELS = (64, 160), 960 * 540
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,11 +101,13 @@ def follow(
 
     Args:
         box: Left, top, width and height, in pixels.
-        variant: "default"; the thesis's "ss", "ms", "ms-rot", "ms-rot-e" or "ms-rot-em"; or its "long-term".
+        variant: "default"; the thesis's "ss", "ms", "ms-rot", "ms-rot-e" or "ms-rot-em"; its "long-term";
+            or "plain", which is that without its reasoning.
     """
     settings, video = find_variant(variant), Video(source, None, start, end)
     first = _checked(box, video)
-    shrink = max(first.side / WORKING_SIDE, 1)
+    wanted = math.sqrt(math.prod(video.size) / WORKING_PIXELS)
+    shrink = max(min(wanted, first.side / WORKING_SIDES[0]), first.side / WORKING_SIDES[1], 1)
     size = max(round(video.size[0] / shrink), 1), max(round(video.size[1] / shrink), 1)
 
     def scaled(pose: Pose, factor: float) -> Pose:
@@ -110,10 +115,10 @@ def follow(
 
     reader, started, sightings = Reader(video, progress), time.perf_counter(), [Sighting(first, 1.0, "visible")]
     with reader.catching_interrupts():
-        frames = iter(reader)
-        follower = Follower(next(frames).rgb(size), scaled(first, 1 / shrink).box, settings)
-        for frame in frames:
-            seen = follower.update(frame.rgb(size))
+        pictures = mapped_ahead(lambda frame: frame.rgb(size), reader, ThreadPoolExecutor(1), 2)
+        follower = Follower(next(pictures), scaled(first, 1 / shrink).box, settings)
+        for picture in pictures:
+            seen = follower.update(picture)
             sightings.append(replace(seen, pose=seen.pose and scaled(seen.pose, shrink)))
     return reader.finished(Target(sightings, video, reader.frames, time.perf_counter() - started))
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from forms import FORMS, ffmpeg, save_as, strict_f1
 
 import fmolib
+from fmolib.display.overlay import with_trails
 from fmolib.formats import read_labels
 from fmolib.video import Video
 
@@ -43,6 +45,42 @@ def test_a_part_keeps_the_whole_files_numbers(clip, tmp_path):
     assert track.table.time_s.to_numpy() == pytest.approx(np.arange(6, 21) / 30, abs=1e-4)
     track.save(tmp_path / "t.csv", "tracknet")
     assert list(read_labels(tmp_path / "t.csv").points) == list(track.frames)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("options", "suffix", "cut_s"),
+    [
+        ("-c:v libx264 -g 12 -bf 3", ".mp4", 0),
+        ("-c:v libx264 -g 12 -bf 3", ".mp4", 0.7),
+        ("-c:v libx264 -g 12 -bf 3 -x264-params open-gop=1:b-adapt=0", ".mkv", 0),
+        ("-c:v libx264 -g 12 -x264-params intra-refresh=1", ".mp4", 0),
+        ("-c:v libx264 -g 12 -vf select='mod(n,7)' -fps_mode vfr", ".mov", 0),
+        ("-c:v libx265 -g 12 -x265-params log-level=none:b-adapt=0", ".mp4", 0),
+        ("-c:v libx265 -g 12 -x265-params log-level=none:b-adapt=0", ".mkv", 0.7),
+    ],
+)
+def test_a_late_start_skips_decoding_and_gives_the_same_frames(tmp_path, options, suffix, cut_s):
+    source = tmp_path / f"whole{suffix}"
+    ffmpeg("-f", "lavfi", "-i", "testsrc=s=128x96:d=5:r=30", "-f", "lavfi", "-i", "sine=d=5", *options.split(), source)
+    if cut_s:
+        ffmpeg("-ss", cut_s, "-i", source, "-c", "copy", source := tmp_path / f"cut{suffix}")
+
+    def seen(video):
+        return [(frame.index, frame.time_s, hash(frame.rgb().tobytes())) for frame in video]
+
+    whole = seen(Video(source))
+    for start in (2.5, 3.31, 4):
+        part = Video(source, start=start)
+        assert seen(part) == [frame for frame in whole if frame[1] >= start - 1e-6]
+        assert "refresh" in options or part._entry.frame > 15
+
+
+def test_a_loaded_slow_motion_track_is_drawn(clip, tmp_path):
+    track = fmolib.load(clip[1], clip[0])
+    *_, (_, usual) = with_trails(track.video, track.points)
+    *_, (_, slow) = with_trails(track.video, [replace(point, time_s=point.time_s / 8) for point in track.points])
+    assert np.array_equal(slow, usual) and not np.array_equal(slow, list(track.video)[-1].rgb())
 
 
 @needs_ffmpeg

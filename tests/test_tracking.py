@@ -1,5 +1,6 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -94,14 +95,42 @@ def test_two_balls_get_two_tracks_and_the_one_in_play_comes_first():
     assert next(p for p in points if p.frame == 90).streak.centre == circling(3)
 
 
-def test_a_ball_that_stops_rests_until_it_is_picked_up():
-    def scene():
-        for frame in range(60):
-            x, luma = 100 + 15 * min(frame, 20), np.zeros(SIZE[::-1], np.uint8)
-            luma[297:304, x - 3 : x + 4] = 200 * (frame < 45)
-            yield Detections(frame, frame / 30, [blob(x, 300)] * (frame < 24), luma=luma)
+def landing(draw, fps=30, seconds=3):
+    """A ball that flies for 0.8 s to (400, 300). `draw` adds what is there afterwards, unseen by the detector."""
+    for frame in range(seconds * fps):
+        time_s, luma = frame / fps, np.full(SIZE[::-1], 60, np.uint8)
+        luma[:, 415:418] = 220  # a line on the floor
+        x = round(400 - 400 * (0.8 - time_s))
+        cv2.circle(luma, (x, 300), 4, 200, -1) if time_s <= 0.8 else draw(luma, time_s)
+        yield Detections(frame, time_s, [blob(x, 300)] * (time_s <= 0.8), luma=luma)
 
-    assert [p.state for p in link(scene(), SIZE)] == ["seen"] * 24 + ["resting"] * 21
+
+@pytest.mark.parametrize(("fps", "lag_s"), [(30, 2), (30, 0.1), (120, 2)])
+def test_a_ball_rests_where_it_rolled_to_except_while_hidden_and_once_picked_up(fps, lag_s):
+    def lying(luma, time_s):
+        if not 1.3 < time_s < 1.6 and time_s < 2.2:
+            cv2.circle(luma, (404, 310), 4, 200, -1)
+
+    points = list(link(landing(lying, fps), SIZE, LinkerSettings(lag_s=lag_s)))
+    resting = [p for p in points if p.time_s > 0.8]
+    assert {(p.track, p.state) for p in resting} == {(1, "resting")}
+    assert max(math.dist(p.streak.centre, (404, 310)) for p in resting) < 2.5
+    assert len(resting) / fps == pytest.approx(0.5 + 0.6, abs=0.07)
+    assert not any(1.35 < p.time_s < 1.6 or p.time_s > 2.25 for p in resting)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda luma, _: None,
+        lambda luma, _: cv2.line(luma, (400, 300), (400, 200), 200, 9),
+        lambda luma, _: cv2.circle(luma, (400, 300), 25, 200, -1),
+        lambda luma, _: cv2.circle(luma, (400, 300), 4, 0, -1),
+    ],
+    ids=["nothing", "a leg", "a shirt", "a dark spot"],
+)
+def test_what_is_not_the_ball_does_not_rest(other):
+    assert {p.state for p in link(landing(other), SIZE)} == {"seen"}
 
 
 def test_the_linker_streams_with_a_bounded_lag():

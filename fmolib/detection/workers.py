@@ -1,14 +1,12 @@
 """Run the network on other threads while this one decodes."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from fmolib.threads import Job, Result, mapped_ahead
+
 Runner = Callable[[Callable, Iterable], Iterator]  # like `map`
 MAX_WORKERS = 4  # one decoder cannot feed more, and each holds its own activations
 
@@ -30,15 +28,8 @@ def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch
         torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
         torch.set_num_threads(threads // workers)
 
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers, initializer=start_worker)
     try:
-        for job in jobs:
-            pending.append(pool.submit(torch.inference_mode()(work), job))
-            while pending and (pending[0].done() or len(pending) > 2 * workers):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        pool = ThreadPoolExecutor(workers, initializer=start_worker)
+        yield from mapped_ahead(torch.inference_mode()(work), jobs, pool, 2 * workers)
     finally:
-        pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -80,7 +81,7 @@ def with_trails(frames: Iterable[Frame], points: Iterable[TrackPoint]) -> Iterat
     coming, recent = deque(points), deque[TrackPoint]()
     for frame in frames:
         while coming and coming[0].frame <= frame.index:
-            recent.append(coming.popleft())
+            recent.append(replace(coming.popleft(), time_s=frame.time_s))  # a loaded track may have another clock
         while recent and frame.time_s - recent[0].time_s > TRAIL_S:
             recent.popleft()
         picture = frame.rgb().copy()

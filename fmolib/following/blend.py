@@ -6,6 +6,7 @@ from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import SvmDetector
 
 SVM_SHARE = 0.6
+SVM_RANGE = 1.6  # how far its scores rise from -1 on background to the target
 FIRST_SHARE = 0.25  # the first frame's template is the only one that cannot have drifted
 EVEN_ODDS = 0.38  # the score at which a window is as likely the target as not
 
@@ -30,10 +31,13 @@ class BlendedDetector(Detector):
         if self._frames % 3 == 0:
             self._filter.learn(scene, pose)
         self._frames += 1
-        gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / 1.6
+        gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / SVM_RANGE
         self.weights = gain * self._filter.weights + svm_gain * self._svm.weights
         self.bias = gain * self._filter.bias + svm_gain * (self._svm.bias + 1)
         if self._frames == 1:
             self._first = self.weights, self.bias
         self.weights = self.weights + FIRST_SHARE * (self._first[0] - self.weights)
         self.bias += FIRST_SHARE * (self._first[1] - self.bias)
+        stale = self.staleness(pose)  # then the SVM alone is up to date
+        self.weights += stale * (self._svm.weights / SVM_RANGE - self.weights)
+        self.bias += stale * ((self._svm.bias + 1) / SVM_RANGE - self.bias)

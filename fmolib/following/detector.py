@@ -14,6 +14,7 @@ from fmolib.following.poses import Pose, Scene
 from fmolib.streaks import Floats
 
 MAX_SEARCH_CELLS = 30_000
+FULL_SPIN = 4.0  # degrees a frame
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,17 @@ class Detector(ABC):
         self.rows, self.columns = round(self.cells**0.5 / aspect), round(self.cells**0.5 * aspect)
         self.weights: Floats = np.zeros((self.rows, self.columns, 31 + 3 * self.colour), np.float32)
         self.bias, self.slope, self.offset = 0.0, 1.0, 0.0
+        self._angle, self._spin = pose.angle, 0.0
 
     @abstractmethod
     def learn(self, scene: Scene, pose: Pose) -> None:
         """The target is at `pose`, and nowhere else."""
+
+    def staleness(self, pose: Pose) -> float:
+        """Call once a lesson. From 0 to 1, how far a quick turn has outdated earlier templates' surroundings."""
+        self._spin += 0.3 * (pose.angle - self._angle - self._spin)
+        self._angle = pose.angle
+        return min((self._spin / FULL_SPIN) ** 4, 1)
 
     def probability(self, score: float) -> float:
         """The calibrated score."""

@@ -12,6 +12,7 @@ C, BIAS_FEATURE = 0.1, 10.0
 MAX_CACHE, NEW_NEGATIVES = 220, 12
 MINE_FRAME_EVERY = 20
 CALIBRATION_SAMPLES = 40
+AVERAGING_RATE = 0.05
 
 
 class SvmDetector(Detector):
@@ -19,12 +20,16 @@ class SvmDetector(Detector):
 
     def __init__(self, pose: Pose) -> None:
         super().__init__(pose)
-        self._cache = np.empty((0, self.weights.size + 1), np.float32)  # each sample times its label
-        self._gram: Floats = np.empty((0, 0))
-        self._alphas: Floats = np.empty(0)
+        self._cache = np.zeros((MAX_CACHE, self.weights.size + 1), np.float32)  # each sample times its label
+        self._gram, self._alphas = np.zeros((MAX_CACHE, MAX_CACHE)), np.zeros(MAX_CACHE)
+        self._rows = np.zeros(0, int)  # those of the cache that are in use, oldest first
         self._frames = 0
 
     def learn(self, scene: Scene, pose: Pose) -> None:
+        self._train(scene, pose)
+        self._calibrate()
+
+    def _train(self, scene: Scene, pose: Pose) -> None:
         near = self.features(scene, [pose], self.margin)
         windows = self._windows(near)
         if not self._frames:
@@ -44,6 +49,8 @@ class SvmDetector(Detector):
             for _ in range(1 if self._frames else 3):
                 self._mine(features, (pose.centre - middle.centre) / self.cell_step(pose))
         self._frames += 1
+
+    def _calibrate(self) -> None:
         positives, negatives = (
             np.tensordot(each, self.weights, 3) + self.bias for each in (self._positives, self._negatives)
         )
@@ -65,16 +72,36 @@ class SvmDetector(Detector):
 
     def _add(self, windows: Floats, label: int) -> None:
         """Add samples and retrain. When the cache is full, those that matter least make room."""
-        kept = np.sort(np.argsort(-self._alphas, kind="stable")[: MAX_CACHE - len(windows)])
-        new = label * np.column_stack(
-            [windows.reshape(-1, self.weights.size), np.full(len(windows), BIAS_FEATURE, np.float32)]
-        )
-        self._cache = np.vstack([self._cache[kept], new])
-        products = self._cache @ new.T
-        self._gram = np.block([[self._gram[np.ix_(kept, kept)], products[: len(kept)]], [products.T]])
-        self._alphas = solve_dual(self._gram, np.r_[self._alphas[kept] > 0, np.ones(len(new), bool)])
+        kept = self._rows[np.sort(np.argsort(-self._alphas[self._rows], kind="stable")[: MAX_CACHE - len(windows)])]
+        new = np.delete(np.arange(MAX_CACHE), kept)[: len(windows)]
+        self._cache[new, :-1] = label * windows.reshape(-1, self.weights.size)
+        self._cache[new, -1] = label * BIAS_FEATURE
+        self._gram[:, new] = self._cache @ self._cache[new].T
+        self._gram[new] = self._gram[:, new].T
+        self._rows, self._alphas[new] = np.r_[kept, new], 1  # the solver starts from those above zero
+        used = len(self._rows)  # rows fill from the top
+        self._alphas[:used] = solve_dual(self._gram[:used, :used], self._alphas[:used] > 0)
         solution = self._alphas.astype(np.float32) @ self._cache
         self.weights, self.bias = solution[:-1].reshape(self.weights.shape), float(solution[-1]) * BIAS_FEATURE
+
+
+class AveragedSvm(SvmDetector):
+    """Departure: searches with the templates' running mean, so that a brief occluder does not replace the target."""
+
+    margin = 11  # wide enough to see the target come out again
+
+    def __init__(self, pose: Pose) -> None:
+        super().__init__(pose)
+        self._latest = self.weights, self.bias
+
+    def learn(self, scene: Scene, pose: Pose) -> None:
+        weights, bias = self.weights, self.bias
+        self.weights, self.bias = self._latest
+        self._train(scene, pose)
+        self._latest = self.weights, self.bias
+        rate = min(max(AVERAGING_RATE + self.staleness(pose), 1 / self._frames), 1)
+        self.weights, self.bias = weights + rate * (self.weights - weights), bias + rate * (self.bias - bias)
+        self._calibrate()
 
 
 def solve_dual(gram: Floats, active: np.ndarray) -> Floats:
@@ -84,7 +111,7 @@ def solve_dual(gram: Floats, active: np.ndarray) -> Floats:
     """
     for _ in range(20):
         alphas, count = np.zeros(len(gram)), int(active.sum())
-        alphas[active] = np.linalg.solve(gram[np.ix_(active, active)] + np.eye(count) / (2 * C), np.ones(count))
+        alphas[active] = np.linalg.solve(gram[active][:, active] + np.eye(count) / (2 * C), np.ones(count))
         if np.array_equal(active, active := gram @ alphas < 1):
             break
     return alphas.clip(0)

@@ -6,7 +6,7 @@ from fmolib.errors import InputError
 from fmolib.following.blend import BlendedDetector
 from fmolib.following.cues import Cue, edges, motion_boundaries
 from fmolib.following.detector import Detector
-from fmolib.following.svm import SvmDetector
+from fmolib.following.svm import AveragedSvm, SvmDetector
 
 SCALES = 0.98, 0.99, 0.995, 1.005, 1.01, 1.02
 
@@ -30,8 +30,8 @@ class Variant:
     occlusion: bool = False
     views: bool = False
     anchored: bool = False
-    detector: type[Detector] = SvmDetector
-    reluctance: float = 0.5
+    detector: type[Detector] = AveragedSvm
+    reluctance: float = 0.35
     stiffness: float = 0.0
 
 
@@ -41,7 +41,8 @@ VARIANTS = {
     "ms-rot": Variant(SCALES, True),
     "ms-rot-e": Variant(SCALES, True, (edges,)),
     "ms-rot-em": Variant(SCALES, True, (edges, motion_boundaries)),
-    "long-term": Variant(occlusion=True, views=True),
+    "plain": Variant(detector=SvmDetector, reluctance=0.5),
+    "long-term": Variant(occlusion=True, views=True, detector=SvmDetector, reluctance=0.5),
     "default": Variant(
         (0.98, 1.02), True, occlusion=True, anchored=True, detector=BlendedDetector, reluctance=0.4, stiffness=0.7
     ),

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import Polynomial
-from scipy.signal import savgol_filter
 
 from fmolib.streaks import Floats, TrackPoint
 
@@ -36,6 +35,8 @@ def observations(points: Sequence[TrackPoint], height: int) -> tuple[Floats, np.
     distinct = [b for a, b in zip([None, *points], points) if not a or b.state == "resting" or a.streak != b.streak]
     times = np.array([point.time_s for point in distinct])
     if len(points) > 1.05 * len(distinct) > 5:
+        from scipy.signal import savgol_filter  # slow to import, and seldom needed
+
         times = savgol_filter(times, min(len(times) - 1 + len(times) % 2, 15), 1)
     seen = [point.state != "bridged" for point in distinct]
     return times[seen], np.array([complex(*point.streak.centre) for point in distinct])[seen] / height

@@ -42,7 +42,12 @@ class LinkerSettings:
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """One candidate. `weight` is its frame's duration over 1/30 s, at most 1: near frames repeat their evidence."""
+    """One candidate.
+
+    Attributes:
+        weight: Its frame's duration over 1/30 s, at most 1: near frames repeat their evidence.
+        key: Whether its frame is among the 30 or so a second by which motion is judged. Only those keep `luma`.
+    """
 
     step: int
     clock_s: float
@@ -52,8 +57,8 @@ class Node:
     streak: Streak
     gain: float
     weight: float
+    key: bool
     luma: Pixels | None
-    resting: bool
     track: int = 0  # set once it has been reported
 
 

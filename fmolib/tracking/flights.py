@@ -8,14 +8,13 @@ from fmolib.streaks import State, Streak
 from fmolib.tracking.chains import LinkerSettings, Node, stray
 from fmolib.tracking.surroundings import moves_freely
 
-STRIDE_S = 1 / 40  # motion is judged over at least this long
 GENTLE = 2.0  # picture heights a second squared
 LEAST_SPAN = 0.02  # jitter can be fast, but gets nowhere
 LEAP_S, LEAP = 0.1, 0.05
 SAMPLES = 9  # steps whose surroundings are examined
 
 
-@dataclass
+@dataclass(eq=False)
 class Flight:
     """A chain, with its moments of sure, smooth and fast motion: (from, to, seconds of evidence)."""
 
@@ -49,7 +48,7 @@ class Flight:
         node = chain[at]
         if node.step == step:
             node.track = self.track
-            return node.streak.heading(_heading(chain, at)), "resting" if node.resting else "seen"
+            return node.streak.heading(_heading(chain, at)), "seen"
         position, velocity = _bridge(chain, at, clock_s)
         half = velocity / abs(velocity) * min(node.length, chain[at - 1].length) / 2 if velocity else 0
         start, centre, end = ((z.real * height, z.imag * height) for z in (position - half, position, position + half))
@@ -74,11 +73,7 @@ def trimmed(chain: list[Node], settings: LinkerSettings) -> list[Node]:
 
 
 def flying_moments(chain: list[Node], settings: LinkerSettings) -> list[tuple[Node, Node, float]]:
-    spaced = chain[:1]
-    for node in chain:
-        if node.clock_s - spaced[-1].clock_s >= STRIDE_S:
-            spaced.append(node)
-    moments = []
+    spaced, moments = [node for node in chain if node.key], []
     for a, b, c in zip(spaced, spaced[1:], spaced[2:]):
         seconds = c.clock_s - b.clock_s
         smooth = stray(settings, _velocity(a, b), seconds, c.position - b.position, b) < 2.5 or _points_along(a, b, c)

@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-import cv2
-
-from fmolib.streaks import Detections, Size, Streak, TrackPoint
+from fmolib.streaks import Detections, Pixels, Size, State, Streak, TrackPoint
 from fmolib.tracking.chains import LinkerSettings, Node, best_chains
 from fmolib.tracking.flights import Flight, flying_moments, trimmed
-from fmolib.tracking.resting import RestWatcher
+from fmolib.tracking.resting import MAX_REST_S, Landing
 
 MAX_BALLS = 4
 FURTHER_BALL_SCORE = 0.6  # beside the best chain, only sure candidates count
-RESTING_GAIN = 0.3
+KEY_STEP_S = 1 / 40
 MEMORY_S = 0.5  # reported frames are kept this long, so that their tracks carry on
 
 
@@ -25,48 +23,54 @@ class _Slot:
 
     step: int
     clock_s: float
+    key_s: float  # the time of the latest key frame, which may be this one
+    luma: Pixels | None
     shown: list[tuple[int, float]]
     nodes: list[Node]
 
 
 def link(detections: Iterable[Detections], size: Size, settings: LinkerSettings | None = None) -> Iterator[TrackPoint]:
     """Stream points in frame order, the ball in play first in each frame. They lag by one to two `lag_s`."""
-    settings = settings or LinkerSettings()
-    watcher, numbers = RestWatcher(size), count(1)
+    settings, numbers = settings or LinkerSettings(), count(1)
     slots: list[_Slot] = []
+    landings: dict[Flight, Landing] = {}
     reported = 0  # how many of the slots
+
+    def report(until: int) -> Iterator[TrackPoint]:
+        flights, due = _flights(slots, settings), slots[reported:until]
+        _watch_landings(landings, flights, slots, due)
+        return _points(due, flights, landings, numbers, size)
+
     for step, found in enumerate(detections):
         if found.cut:
-            yield from _report(slots[reported:], _flights(slots, settings), numbers, size)
-            slots, reported = [], 0
-        slots.append(_slot(step, found, watcher.update(found), slots[-1] if slots else None, min(size), settings))
+            yield from report(len(slots))
+            slots, landings, reported = [], {}, 0
+        slots.append(_slot(step, found, slots[-1] if slots else None, min(size), settings))
         clock_s = slots[-1].clock_s
         if clock_s - slots[reported].clock_s >= 2 * settings.lag_s:
             until = bisect_left(slots, clock_s - settings.lag_s, key=lambda slot: slot.clock_s)
-            yield from _report(slots[reported:until], _flights(slots, settings), numbers, size)
+            yield from report(until)
             forget = bisect_left(slots, slots[until - 1].clock_s - MEMORY_S, key=lambda slot: slot.clock_s)
             slots, reported = slots[forget:], until - forget
-    yield from _report(slots[reported:], _flights(slots, settings), numbers, size)
+    yield from report(len(slots))
 
 
-def _slot(
-    step: int, found: Detections, resting: list[Streak], previous: _Slot | None, height: int, settings: LinkerSettings
-) -> _Slot:
+def _slot(step: int, found: Detections, previous: _Slot | None, height: int, settings: LinkerSettings) -> _Slot:
     clock_s = found.time_s if found.clock_s is None else found.clock_s
     weight = min(30 * (clock_s - previous.clock_s), 1) if previous else 1
-    # Seconds of these are held, so they are halved.
-    luma = None if found.luma is None else cv2.resize(found.luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    key_s = previous.key_s if previous and clock_s - previous.key_s < KEY_STEP_S else clock_s
+    luma = found.luma if key_s == clock_s else None
 
-    def node(streak: Streak, rests: bool) -> Node:
+    def node(streak: Streak) -> Node:
         odds = max(streak.score, 1e-3) / max(1 - streak.score, 1e-3)
-        gain = RESTING_GAIN if rests else min(math.log(odds) + settings.trust, settings.max_gain)
-        if streak.radius > settings.large_radius * height and not rests:  # hands, heads and bats are large and round
+        gain = min(math.log(odds) + settings.trust, settings.max_gain)
+        if streak.radius > settings.large_radius * height:  # hands, heads and bats are large and round
             gain += settings.streak_gain * (min(streak.length / streak.radius / 2, 2) - 1)
         shape = complex(*streak.centre) / height, streak.radius / height, streak.length / height
-        return Node(step, clock_s, *shape, streak, gain * weight, weight, luma, rests)
+        return Node(step, clock_s, *shape, streak, gain * weight, weight, key_s == clock_s, luma)
 
-    nodes = [node(streak, False) for streak in found.streaks] + [node(streak, True) for streak in resting]
-    return _Slot(step, clock_s, [(found.frame, found.time_s), *found.repeats], nodes)
+    shown = [(found.frame, found.time_s), *found.repeats]
+    return _Slot(step, clock_s, key_s, luma, shown, list(map(node, found.streaks)))
 
 
 def _flights(slots: list[_Slot], settings: LinkerSettings) -> list[Flight]:
@@ -87,15 +91,42 @@ def _flights(slots: list[_Slot], settings: LinkerSettings) -> list[Flight]:
     return flights
 
 
-def _report(slots: list[_Slot], flights: list[Flight], numbers: Iterator[int], size: Size) -> Iterator[TrackPoint]:
+def _watch_landings(
+    landings: dict[Flight, Landing], flights: list[Flight], slots: list[_Slot], due: list[_Slot]
+) -> None:
+    """Start watching where the flights that are `due` to end do so, and show every landing the newest frames."""
+    pictures = [(slot.clock_s, slot.luma) for slot in slots if slot.luma is not None]
+    for flight in flights:
+        end, ending = flight.chain[-1], [node for node in flight.chain if node.luma is not None][-8:]
+        earlier = [luma for clock_s, luma in pictures if 0.1 < end.clock_s - clock_s < 1.5][::4]
+        if ending and earlier and due[0].step <= end.step <= due[-1].step:
+            landings[flight] = Landing(ending, earlier)
+    for flight, landing in list(landings.items()):
+        # If play goes on so soon, the ball was only hidden.
+        goes_on = any(0 < other.chain[0].clock_s - landing.end.clock_s < MAX_REST_S / 2 for other in flights)
+        if goes_on or due[0].clock_s - landing.end.clock_s > MAX_REST_S:
+            del landings[flight]
+        else:
+            for picture in pictures:
+                landing.watch(*picture)
+
+
+def _points(
+    slots: list[_Slot], flights: list[Flight], landings: dict[Flight, Landing], numbers: Iterator[int], size: Size
+) -> Iterator[TrackPoint]:
+    rests = {flight: landing.sightings(min(size)) for flight, landing in landings.items()}
     for slot in slots:
         present = [flight for flight in flights if flight.chain[0].step <= slot.step <= flight.chain[-1].step]
         if len(present) > 1:
             present.sort(key=lambda flight: -flight.activity(slot.clock_s))
-        balls = []
+        balls: dict[int, tuple[Streak, State]] = {}
         for flight in present:
             flight.track = flight.track or next(numbers)
-            streak, state = flight.report(slot.step, slot.clock_s, min(size))
-            if state == "seen" or (0 <= streak.centre[0] < size[0] and 0 <= streak.centre[1] < size[1]):
-                balls.append((flight.track, streak, state))
-        yield from (TrackPoint(frame, time_s, *ball) for frame, time_s in slot.shown for ball in balls)
+            balls[flight.track] = flight.report(slot.step, slot.clock_s, min(size))
+        for flight, sightings in rests.items():
+            if slot.key_s in sightings and slot.step > flight.chain[-1].step:
+                balls.setdefault(flight.track, (sightings[slot.key_s], "resting"))
+        for frame, time_s in slot.shown:
+            for track, (streak, state) in balls.items():
+                if state == "seen" or (0 <= streak.centre[0] < size[0] and 0 <= streak.centre[1] < size[1]):
+                    yield TrackPoint(frame, time_s, track, streak, state)

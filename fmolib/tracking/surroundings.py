@@ -17,6 +17,7 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
 
     Positions (x + iy) and `radius` are in picture heights.
     """
+    before, after = (cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for luma in (before, after))
     height = min(before.shape)
     half, pan, step = round((REACH + radius) * height), round(MAX_PAN * height), (end - start) * height
 

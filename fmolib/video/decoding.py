@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -13,6 +14,14 @@ from fmolib.video.frames import check_size
 
 STATED_DURATION = ("mov", "matroska", "avi")  # other containers' durations are guesses
 SPARE_S = 0.5
+
+
+class Entry(NamedTuple):
+    """A keyframe at which decoding can start: how many packets and frames come before it, and its timestamp."""
+
+    packet: int
+    frame: int
+    stamp: int
 
 
 @contextmanager
@@ -33,23 +42,26 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         yield container, stream
 
 
-def decode(path: Path) -> Iterator[av.VideoFrame]:
-    """Every frame in display order, deinterlaced. Damage is raised after the last frame whose number is sure."""
+def decode(path: Path, entry: Entry | None = None) -> Iterator[av.VideoFrame]:
+    """The frames in display order, deinterlaced. Damage is raised after the last frame whose number is sure."""
     with open_video(path) as (container, stream):
-        frames = _checked(path, container, stream)
+        frames = _checked(path, container, stream, entry)
         if first := next(frames, None):
             yield from _deinterlaced(first, frames) if first.interlaced_frame else chain([first], frames)
 
 
-def _checked(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+def _checked(
+    path: Path, container: InputContainer, stream: av.VideoStream, entry: Entry | None
+) -> Iterator[av.VideoFrame]:
     stream.thread_type = "AUTO"
-    count, reached_s, sound, patched = 0, 0.0, False, None
+    count, to_skip = (entry.frame, entry.packet) if entry else (0, 0)
+    reached_s, sound, patched = 0.0, False, None
     try:
         for packet in container.demux():
             if packet.dts is not None or packet.pts is not None:
                 stamp = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
                 reached_s = max(reached_s, float(stamp * packet.time_base))
-            if packet.stream is not stream:
+            if packet.stream is not stream or (to_skip := to_skip - 1) >= 0:
                 continue
             try:
                 frames = stream.decode(packet)
@@ -58,6 +70,8 @@ def _checked(path: Path, container: InputContainer, stream: av.VideoStream) -> I
                     raise
                 continue  # a file that was cut between keyframes starts with scraps
             for frame in frames:
+                if entry and frame.pts is not None and frame.pts < entry.stamp:
+                    continue  # it needs frames from before the keyframe
                 if frame.is_corrupt and sound and patched is None:
                     patched = count  # the decoder hid it, so later frames keep their numbers
                 sound |= not frame.is_corrupt

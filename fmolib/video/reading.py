@@ -11,9 +11,10 @@ from av.video.reformatter import VideoReformatter
 from fmolib.errors import InputError
 from fmolib.files import PathLike
 from fmolib.streaks import Pixels, Size
-from fmolib.video.decoding import decode, open_video
+from fmolib.video.decoding import Entry, decode, open_video
 from fmolib.video.frames import Frame, check_size, upright_size
 from fmolib.video.images import IMAGE_SUFFIXES, files_in, read_image
+from fmolib.video.skipping import find_entry
 
 Source = PathLike | Pixels | list[Pixels]
 DEFAULT_FPS = 30.0
@@ -58,19 +59,24 @@ class Video:
         self.fps = fps or self.played_fps
         self.size: Size = upright_size(first, aspect)
         self.origin_s: float | None = (first.time or 0.0) if self._path else None
+        skips = self.start and not first.interlaced_frame and first.time is not None
+        self._entry = find_entry(self._path, first.time, self.start) if self._path and skips else None
         self.count = max(round(min(total, self.end * self.played_fps) - start * self.played_fps), 0) or None
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame in _timed(self._stored(), self.played_fps, self._forced_fps, self.size):
+        skipped, origin = (self._entry.frame, self.origin_s) if self._entry else (0, None)
+        for frame in _timed(self._stored(self._entry), self.played_fps, self._forced_fps, self.size, skipped, origin):
             if frame.played_s >= self.end - 1e-6:
                 break
-            if frame.played_s >= self.start - 1e-6:  # seeking would be quicker, but cannot count frames
+            if frame.played_s >= self.start - 1e-6:
                 yield frame
 
-    def _stored(self) -> Iterator[av.VideoFrame]:
+    def _stored(self, entry: Entry | None = None) -> Iterator[av.VideoFrame]:
         if isinstance(self.source, np.ndarray | list):
             return _from_pictures((self.name, picture) for picture in self.source)
-        return decode(self._path) if self._path else _from_pictures((file, read_image(file)) for file in self.files)
+        if self._path:
+            return decode(self._path, entry)
+        return _from_pictures((file, read_image(file)) for file in self.files)
 
 
 def frames_of(pictures: Iterable[Pixels], fps: float) -> Iterator[Frame]:
@@ -84,10 +90,15 @@ def check_fps(fps: float | None) -> None:
 
 
 def _timed(
-    frames: Iterable[av.VideoFrame], played_fps: float, filmed_fps: float | None, size: Size | None = None
+    frames: Iterable[av.VideoFrame],
+    played_fps: float,
+    filmed_fps: float | None,
+    size: Size | None = None,
+    skipped: int = 0,
+    origin: float | None = None,
 ) -> Iterator[Frame]:
-    scaler, origin, played_s = VideoReformatter(), None, -math.inf
-    for index, stored in enumerate(frames):
+    scaler, played_s = VideoReformatter(), -math.inf
+    for index, stored in enumerate(frames, skipped):
         stamp = index / played_fps if stored.time is None else stored.time
         origin = stamp if origin is None else origin
         if stamp - origin <= played_s:  # joined recordings restart their clock; time must still rise

@@ -15,10 +15,11 @@ from fmolib.video.reading import Video
 
 TICK = Fraction(1, 90000)
 SOUND_HZ = 48000
+ENCODER = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0"}  # those two cost little, and shrink the file
 
 
 def write_video(
-    path: PathLike, frames: Iterable[tuple[float, Pixels]], fps: float, crf: int = 20, sound: Video | None = None
+    path: PathLike, frames: Iterable[tuple[float, Pixels]], fps: float, crf: int = 22, sound: Video | None = None
 ) -> None:
     """Write (time in seconds, RGB picture) pairs, with the sound that `sound` has at those times.
 
@@ -29,7 +30,7 @@ def write_video(
     height, width = first[1].shape[:2]
     with replacing(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "+faststart"}) as container:
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "superfast"})
+        stream = container.add_stream("libx264", rate, {"crf": str(crf)} | ENCODER)
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         stream.codec_context.time_base = TICK
         stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged HD would be shown as BT.709
@@ -38,8 +39,9 @@ def write_video(
         piece = next(pieces, None)
         audio = container.add_stream("aac", SOUND_HZ, layout="stereo") if piece else None
         for time_s, picture in chain([first], frames):
-            even = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # 4:2:0 needs it
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+            if width % 2 or height % 2:  # 4:2:0 needs even sides
+                picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+            frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), "yuv420p")
             frame.pts, frame.time_base = round((time_s - first[0]) / TICK), TICK
             container.mux(stream.encode(frame))
             while audio and piece and (piece.time or 0) < time_s - first[0] + 1 / fps:
