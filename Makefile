@@ -18,7 +18,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy fmolib
-	FMO_DATA= $(BIN)/pytest -q --nbval --nbval-current-env tests notebooks
+	FMO_DATA= OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadscope --nbval --nbval-current-env notebooks tests
 
 reproduce: $(READY)
 	$(BIN)/python notebooks/run.py reproduce

@@ -193,7 +193,9 @@ def follow(
     box: Annotated[str, Option(help="x,y,w,h: the object on the first frame, in pixels from the top left.")],
     out: Annotated[Path | None, Option(help="Default: a new NAME_follow.csv in this folder.")] = None,
     video: Overlay = None,
-    variant: Annotated[str, Option(help="default, ss, ms, ms-rot, ms-rot-e, ms-rot-em, plain or long-term.")] = "default",
+    variant: Annotated[
+        str, Option(help="default, ss, ms, ms-rot, ms-rot-e, ms-rot-em, plain or long-term.")
+    ] = "default",
     start: Start = 0,
     end: End = None,
 ) -> None:
@@ -245,7 +247,7 @@ def train(
     out: Annotated[Path, Option(help="The .safetensors file. Repeat an interrupted command to resume it.")],
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
     recipe: Annotated[
-        str, Option(help="enet-small, enet-large, streaknet, or its rounds streaknet-1 to -5.")
+        str, Option(help="enet-small, enet-large, streaknet, or its rounds streaknet-1 to -4.")
     ] = "enet-small",
     start: Annotated[str | None, Option(help="Weights to fine-tune. Default: the recipe's.")] = None,
     data: Annotated[Path | None, Option(help="The downloaded data, for the recipe's own footage.")] = None,

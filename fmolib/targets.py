@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fmolib.display.overlay import draw_sighting
 from fmolib.errors import InputError
@@ -114,7 +115,8 @@ def follow(
         return pose.changed(factor).at((pose.centre + 0.5 + 0.5j) * factor - 0.5 - 0.5j)
 
     reader, started, sightings = Reader(video, progress), time.perf_counter(), [Sighting(first, 1.0, "visible")]
-    with reader.catching_interrupts():
+    # The matrices are small, so BLAS's other threads would only spin on the decoder's core.
+    with reader.catching_interrupts(), threadpool_limits(1, "blas"):
         pictures = mapped_ahead(lambda frame: frame.rgb(size), reader, ThreadPoolExecutor(1), 2)
         follower = Follower(next(pictures), scaled(first, 1 / shrink).box, settings)
         for picture in pictures:

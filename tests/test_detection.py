@@ -90,3 +90,10 @@ def test_players_without_a_ball_give_no_track():
 def test_tiny_and_short_clips_work(model, shape):
     result = fmolib.track(np.zeros(shape, np.uint8), model)
     assert (len(result.frames), len(result.table)) == (shape[0], 0)
+
+
+def test_a_streak_longer_than_a_look_is_one_ball():
+    frames, truth = fmolib.Rally(seed=11, frames=24, speed_px=50, shutter=0.8, brightness=1.4).clip()
+    track = fmolib.track(frames)
+    lengths = [point.streak.length for point in track.points], [point.streak.length for point in truth]
+    assert track.table.track.nunique() == 1 and np.median(np.divide(*lengths)) == pytest.approx(1, abs=0.1)

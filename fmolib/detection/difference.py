@@ -27,4 +27,4 @@ def is_streak_shaped(streak: Streak) -> bool:
 
 
 def difference_segmenter() -> Segmenter:
-    return Segmenter(three_frame_difference, 3, 768 * 432, is_streak_shaped)
+    return Segmenter(lambda batch: np.array(list(map(three_frame_difference, batch))), 3, 768 * 432, is_streak_shaped)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import cv2
@@ -22,7 +22,7 @@ MAX_BLOBS = 12
 
 @dataclass(frozen=True)
 class Segmenter:
-    """`segment` maps (frames, H, W, 3) RGB, with about `pixels` pixels each, to the middle one's probabilities."""
+    """`segment` maps (B, frames, H, W, 3) RGB, of about `pixels` pixels, to (B, H, W) middle frames' probabilities."""
 
     segment: Callable[[Pixels], Floats]
     frames: int
@@ -31,8 +31,8 @@ class Segmenter:
 
 
 def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmenter:
-    def segment(frames: Pixels) -> Floats:
-        return network(torch.from_numpy(frames)[None].to(device))[0].float().sigmoid().cpu().numpy()
+    def segment(windows: Pixels) -> Floats:
+        return network(torch.from_numpy(windows).to(device)).float().sigmoid().cpu().numpy()
 
     return Segmenter(segment, network.frames, pixels)
 
@@ -40,13 +40,23 @@ def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmente
 def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Runner) -> Iterator[Detections]:
     """Each frame is resized once, however many windows it is part of."""
 
-    def detect(window: list[tuple[int, float, Size, Pixels]]) -> Detections:
-        index, time_s, size, _ = window[len(window) // 2]
-        probability = segmenter.segment(np.stack([picture for *_, picture in window]))
-        return Detections(index, time_s, list(filter(segmenter.keep, blobs(probability, size))))
+    def detect(batch: list[list[tuple[int, float, Size, Pixels]]]) -> list[Detections]:
+        probabilities = segmenter.segment(np.array([[picture for *_, picture in window] for window in batch]))
+        middles = (window[len(window) // 2] for window in batch)
+        return [
+            Detections(index, time_s, list(filter(segmenter.keep, blobs(probability, size))))
+            for (index, time_s, size, _), probability in zip(middles, probabilities)
+        ]
 
     resized = ((f.index, f.time_s, f.size, f.rgb(fit_size(f.size, segmenter.pixels))) for f in frames)
-    return run(detect, centred_windows(resized, segmenter.frames))
+    windows = centred_windows(resized, segmenter.frames)
+    batches = iter(lambda: list(islice(windows, batch_size(segmenter.pixels))), [])
+    return chain.from_iterable(run(detect, batches))
+
+
+def batch_size(pixels: int) -> int:
+    """Small pictures go several at a time, or starting each of ENet's many layers would cost more than running it."""
+    return min(max(round(400_000 / pixels), 1), 4)
 
 
 def centred_windows(items: Iterable[Item], length: int) -> Iterator[list[Item]]:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import torch
 
-from fmolib.detection.outlines import outlined
+from fmolib.detection.merging import distinct
+from fmolib.detection.outlines import lengthened, outlined
 from fmolib.detection.pictures import Picture, distinct_pictures
 from fmolib.detection.workers import Runner
 from fmolib.networks.streaknet import StreakNet
@@ -16,8 +17,7 @@ from fmolib.video import Frame
 
 TRAINED_FPS = 30
 MAX_STRIDE = 8
-LEAST_SCORE, TRACED, SURE = 0.04, 0.1, 0.8
-MAX_CANDIDATES = 6
+LEAST_SCORE, OUTLINED, LENGTHENED = 0.04, 0.1, 0.5  # scores
 FINE_LOOKS, COARSE_LOOKS = 10, 3
 LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale's business
 
@@ -42,8 +42,9 @@ def detect_spots(
         fine = find(packed, FINE_LOOKS, size, 0)
         coarse = find([picture.coarse for picture in window], COARSE_LOOKS, size, LEAST_COARSE_RADIUS)
         for slot in wanted:
-            coarse[slot] = [outlined(s, packed, slot, size) if s.score > TRACED else s for s in coarse[slot]]
-        return [(window[slot], _distinct(fine[slot], coarse[slot])) for slot in wanted]
+            coarse[slot] = [outlined(s, packed, slot, size) if s.score > OUTLINED else s for s in coarse[slot]]
+            fine[slot] = [lengthened(s, packed, slot, size) if s.score > LENGTHENED else s for s in fine[slot]]
+        return [(window[slot], distinct(fine[slot], coarse[slot])) for slot in wanted]
 
     waiting: dict[int, tuple[Picture, list[Streak]]] = {}  # interleaved windows finish out of frame order
     due = None
@@ -101,29 +102,3 @@ def _streak(row: list[float], scale_x: float, scale_y: float) -> Streak:
         ((z.real + 0.5) * scale_x - 0.5, (z.imag + 0.5) * scale_y - 0.5) for z in (chord - half, centre, chord + half)
     )
     return Streak(start, middle, end, radius * math.sqrt(scale_x * scale_y), score)
-
-
-def _distinct(fine: list[Streak], coarse: list[Streak]) -> list[Streak]:
-    """Best first, without those that lie on a better one: the same object, seen twice or in part.
-
-    A coarse streak wins if it is sure or was traced: the fine scale sees only pieces of something that large.
-    """
-    ranked = [(s.score, s) for s in fine] + [(s.score + (s.score > SURE or s.segment is not None), s) for s in coarse]
-    kept: list[Streak] = []
-    for _, streak in sorted(ranked, key=lambda pair: -pair[0]):
-        if not any(_overlap(streak, other) for other in kept):
-            kept.append(streak)
-    return kept[:MAX_CANDIDATES]
-
-
-def _overlap(a: Streak, b: Streak) -> bool:
-    reach = a.radius + b.radius
-    return math.dist(a.centre, b.centre) < reach + (a.length + b.length) / 2 and min(_gap(a, b), _gap(b, a)) < reach
-
-
-def _gap(streak: Streak, other: Streak) -> float:
-    """From the centre of `streak` to the chord of `other`."""
-    start = complex(*other.start)
-    travel, offset = complex(*other.end) - start, complex(*streak.centre) - start
-    along = min(max((offset / travel).real, 0), 1) if travel else 0
-    return abs(offset - along * travel)

@@ -52,7 +52,7 @@ def tuned(network: AnyNetwork, device: torch.device, dtype: torch.dtype | None =
 
 
 class _RowPReLU(nn.Module):
-    """PReLU in place, along whole channels-last rows. A pixel's few channels cannot fill a vector register."""
+    """PReLU along whole channels-last rows. A pixel's few channels cannot fill a vector register."""
 
     def __init__(self, weight: nn.Parameter) -> None:
         super().__init__()
@@ -60,9 +60,11 @@ class _RowPReLU(nn.Module):
         self._rows: dict[int, torch.Tensor] = {}
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if (width := x.shape[3]) not in self._rows:
-            self._rows[width] = (self.weight - 1).repeat(1, 1, width, 1).permute(0, 3, 1, 2)
-        return x.addcmul_(x.clamp(max=0), self._rows[width])
+        pixels, width = x.permute(0, 2, 3, 1), x.shape[3]
+        if width not in self._rows:
+            self._rows[width] = self.weight.repeat(width)
+        rows = torch.prelu(pixels.reshape(-1, width * x.shape[1]), self._rows[width])
+        return rows.view(pixels.shape).permute(0, 3, 1, 2)
 
 
 def channels_last(network: AnyNetwork) -> AnyNetwork:

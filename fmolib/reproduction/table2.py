@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 
 from fmolib.detection.pictures import COARSE
+from fmolib.detection.segments import batch_size
 from fmolib.detection.spots import COARSE_LOOKS, FINE_LOOKS
 from fmolib.detection.workers import overlapped
 from fmolib.networks.tuning import tuned
@@ -20,7 +21,8 @@ WARM_UP = 3
 METHOD = (
     "Frames a second through the network alone, with every core, after a warm-up, on random pixels, each side "
     "rounded up to a multiple of 8. "
-    "Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs. Default is StreakNet at both "
+    "Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs: a job for each core, "
+    "with up to four small frames in each. Default is StreakNet at both "
     "scales. Tracking always rescales to a model's working resolution; these runs do not."
 )
 
@@ -39,13 +41,14 @@ def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FP
     rows = {}
     for size in sizes:
         width, height = (-(-side // 8) * 8 for side in size)
-        frames = torch.randint(256, (1, plain.frames, height, width, 3), dtype=torch.uint8)
+        batch = batch_size(width * height)
+        frames = torch.randint(256, (batch, plain.frames, height, width, 3), dtype=torch.uint8)
         packed = [
             torch.randint(256, (1, default.frames, height // shrink, width // shrink, 6), dtype=torch.uint8)
             for shrink in (2, 2 * COARSE)
         ]
-        slow = _rate(map, torch.no_grad()(lambda x: plain(x.to(target)).cpu()), frames, seconds)
-        quick = _rate(parallel, lambda x: fast(x.to(target)).cpu(), frames, seconds)
+        slow = _rate(map, torch.no_grad()(lambda x: plain(x.to(target)).cpu()), frames[:1], seconds)
+        quick = batch * _rate(parallel, lambda x: fast(x.to(target)).cpu(), frames, seconds)
         rows[f"{size[1]} x {size[0]}"] = {
             f"paper ({TABLE2_HARDWARE})": TABLE2_FPS.get(size),
             "ENet plain": slow,

@@ -129,10 +129,6 @@ class Generator:
 
         heading = paths[count // 2, -1] - paths[count // 2, 0]
         sprite = self._sprite(radius_px, math.atan2(heading[1], heading[0]), camera.defocus_px(depth_m), large, rng)
-        if settings.faint_share and rng.random() < settings.faint_share:
-            behind = cv2.mean(cv2.getRectSubPix(frames[count // 2], (25, 25), through.tolist()))[:3]
-            colour, cover = sprite.rgba[..., :3], sprite.rgba[..., 3:]
-            colour += rng.uniform(0.3, 0.75) * (cover * behind / 255 - colour)
         linear_light = rng.random() < settings.linear_light_share
         brightness, chroma = rng.uniform(*settings.brightness), 1.0
         if settings.colour_loss_share and rng.random() < settings.colour_loss_share:

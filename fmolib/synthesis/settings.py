@@ -37,7 +37,6 @@ class Settings:
     large_colour_shares: tuple[float, ...] | None = None  # where they differ from small objects'
     brightness: Range = (0.8, 1.4)  # b of eq. 1
     shade_share: float = 0.25  # objects in poor light
-    faint_share: float = 0.0  # objects whose colour is near that of what lies behind them
     shadow_share: float = 0.0  # objects that cast a shadow, which moves like them and is not one
 
     # Motion, in pixels a frame.
