@@ -1,13 +1,14 @@
 """The default tracker on every labelled clip, and what each of its parts is worth."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from unittest.mock import patch
 
 import cv2
 from common import publish, rallies
 
+import fmolib
 from fmolib import datasets, metrics
 from fmolib.detection import Detector
 from fmolib.formats import labels_of, read_labels
@@ -72,6 +73,36 @@ def score(model, trackers, everything=False):
     }
 
 
+def cause(frame, verdict, states):
+    """Why a frame is wrong. `states` has the state of the ball in play, by frame."""
+    if frame not in states:
+        when = (
+            "before the first"
+            if frame < min(states, default=0)
+            else "after the last"
+            if frame > max(states, default=0)
+            else "between"
+        )
+        return f"missed {when} reported frames"
+    return f"{states[frame]}, but {'misplaced' if verdict.misses else 'not labelled'}"
+
+
+def errors_by_cause():
+    counts = defaultdict(Counter)
+    for _, source, labels, protocols, pool in cases(everything=True):
+        if "mask" not in protocols:
+            track = fmolib.track(source)
+            states = {point.frame: point.state for point in reversed(track.points)}
+            verdicts = dict.fromkeys(states, Score(false=1))
+            if labels:
+                verdicts = metrics.score_frames(*track.labels_beside(labels), protocols[0], track.video.size)
+            for frame, verdict in verdicts.items():
+                if verdict.false or verdict.misses:
+                    counts[cause(frame, verdict, states)][pool] += verdict.false + verdict.misses
+    ranked = sorted(counts, key=lambda name: -counts[name].total())
+    return {name: {pool: counts[name][pool] for pool in ("points", "boxes", "empty")} for name in ranked}
+
+
 def best_candidate(found, size):
     for each in found:
         for streak in [streak for streak in each.streaks[:1] if streak.score > 0.5]:
@@ -113,6 +144,9 @@ if __name__ == "__main__":
         "of tennis_game5, tennis_game6 and `boxes` have no download address."
     )
     publish("accuracy", "Accuracy of the default tracker", results["the default"], method)
+
+    method = "`make benchmark`; false and missed objects, by `strict` and `box`. A misplaced one counts as both."
+    publish("errors", "The default tracker's errors, by cause", errors_by_cause(), method, "cause")
 
     worth = {name: pooled(rows) for name, rows in results.items()}
     with patch("fmolib.detection.outlines.LEAST_RADIUS", math.inf):

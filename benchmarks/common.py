@@ -1,6 +1,5 @@
 """What the benchmarks share. Each writes its tables to benchmarks/results."""
 
-import os
 import subprocess
 import sys
 import time
@@ -13,6 +12,13 @@ from fmolib.reproduction.report import markdown, provenance, write_report
 
 RESULTS = Path(__file__).parent / "results"
 FMO = [sys.executable, "-m", "fmolib"]
+# A child's peak memory is never below its parent's, so a small process starts the command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def publish(name, title, rows, method, index="clip"):
@@ -29,12 +35,8 @@ def rallies():
 
 def run(*command):
     """The seconds and the peak megabytes that a command takes, start-up included."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return time.perf_counter() - started, round(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    seconds, peak = subprocess.check_output([sys.executable, "-c", LAUNCHER, *map(str, command)]).split()
+    return float(seconds), round(int(peak) / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def timed(work):

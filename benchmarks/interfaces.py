@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -17,7 +18,7 @@ from fmolib.synthesis.tennis import TennisRally
 from fmolib.video import write_video
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
-LONG_S = int(os.environ.get("LONG_S", 60))
+SHORT_S, LONG_S = 2, int(os.environ.get("LONG_S", 600))
 # Every Explorer, with each control moved to its far end in turn.
 REDRAW = """
 import gc, time
@@ -33,26 +34,44 @@ print(round(1000 * slowest))
 """
 
 
-def calls(video, folder, rally):
-    seconds = {}
-    seconds["track()"], track = timed(lambda: fmolib.track(video))
-    seconds[".table"] = timed(lambda: track.table)[0]
+def calls(video, folder, rally, length_s):
+    seconds, csv, box = {}, folder / "csv", [*rally.corners[2] - 60, 120, 120]
+
+    def api(name, work):
+        seconds[name], result = timed(work)
+        print(f"{length_s} s, {name}: {seconds[name]:.2f}", flush=True)
+        return result
+
+    def command(name, *arguments):
+        api(f"fmo {name}", lambda: run(*FMO, name.split()[0], *arguments))
+
+    track = api("track()", lambda: fmolib.track(video))
+    api("track(), the last 2 s", lambda: fmolib.track(video, start=length_s - 2))
+    api(".table", lambda: track.table)
     for name in WRITERS:
-        seconds[f".save({name})"] = timed(lambda: track.save(folder / name, name))[0]  # noqa: B023
-    seconds["evaluate(), strict"] = timed(lambda: fmolib.evaluate(folder / "csv", folder / "tracknet", video))[0]
-    seconds["evaluate(), mask"] = timed(lambda: fmolib.evaluate(folder / "csv", folder / "fmo"))[0]
-    seconds["shown in Jupyter"] = timed(track._repr_html_)[0]
-    seconds[".render()"] = timed(lambda: track.render(folder / "overlay.mp4"))[0]
-    seconds[".measure()"] = timed(track.measure)[0]
-    seconds[".measure(court)"] = timed(lambda: track.measure("tennis", rally.corners))[0]
-    seconds["follow()"] = timed(lambda: fmolib.follow(video, [*rally.corners[2] - 60, 120, 120]))[0]
-    seconds["fmo track"] = run(*FMO, "track", video, "--out", folder / "csv")[0]
-    seconds["fmo evaluate"] = run(*FMO, "evaluate", folder / "csv", folder / "fmo")[0]
-    seconds["fmo measure --track"] = run(*FMO, "measure", video, "--track", folder / "csv", "--out", folder / "events")[
-        0
-    ]
-    seconds["fmo --help"] = run(*FMO, "--help")[0]
-    seconds["import fmolib"] = run(sys.executable, "-c", "import fmolib")[0]
+        api(f".save({name})", partial(track.save, folder / name, name))
+    api("load()", lambda: fmolib.load(csv, video))
+    api("evaluate(), strict", lambda: fmolib.evaluate(csv, folder / "tracknet", video))
+    api("evaluate(), mask", lambda: fmolib.evaluate(csv, folder / "fmo"))
+    api("shown in Jupyter", track._repr_html_)
+    api(".render()", lambda: track.render(folder / "overlay.mp4"))
+    api(".measure()", track.measure)
+    measures = api(".measure(court)", lambda: track.measure("tennis", rally.corners))
+    api("measures shown in Jupyter", measures._repr_html_)
+    api("live(), with decoding to RGB", lambda: list(fmolib.live(frame.rgb() for frame in track.video)))
+    api("follow()", lambda: fmolib.follow(video, box))
+    command("track", video, "--out", csv)
+    command("evaluate", csv, folder / "fmo")
+    command("measure --track", video, "--track", csv, "--out", folder / "events")
+    command("adapt", video, "--out", folder / "weights")
+    if length_s == SHORT_S:  # the rest only add start-up to the calls above, or do not depend on the clip
+        command("track --video", video, "--out", csv, "--video", folder / "overlay.mp4")
+        command("track --out-dir", video, "--out-dir", folder / "many")
+        command("follow", video, "--box", ",".join(map(str, box)), "--out", folder / "boxes")
+        command("synthesize", "--out", folder / "drawn.mp4")
+        command("train --steps 20", "--steps", 20, "--out", folder / "weights")
+        command("--help")
+        api("import fmolib", lambda: run(sys.executable, "-c", "import fmolib"))
     return seconds
 
 
@@ -67,14 +86,18 @@ def notebook(path):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder, rally, rows = Path(name), TennisRally(77, size=(1920, 1080)), {}
-        write_video(folder / "rally.mp4", ((n / 30, frame) for n, (frame, _) in enumerate(rally)), 30)
+        write_video(folder / "rally.mp4", ((n / 30, frame) for n, (frame, _) in enumerate(rally)), 30, crf=20)
         fmolib.track(folder / "rally.mp4", end=0.3).measure()._repr_html_()  # imports count in the commands only
-        for length_s in (2, LONG_S):
-            for call, seconds in calls(
-                looped(folder / "rally.mp4", folder / "clip.mp4", 30 * length_s), folder, rally
-            ).items():
+        for length_s in (SHORT_S, LONG_S):
+            video = looped(folder / "rally.mp4", folder / "clip.mp4", 30 * length_s)
+            for call, seconds in calls(video, folder, rally, length_s).items():
                 rows.setdefault(call, {})[f"{length_s} s of 1080p"] = round(seconds, 2)
-    method = "`make benchmark`, on a synthetic rally. `LONG_S=600` sets the longer clip's length."
+        rate = 8e-6 * video.stat().st_size / LONG_S
+    method = (
+        f"`make benchmark`, on a synthetic rally repeated, at 30 fps and {rate:.0f} Mbit/s. `LONG_S` sets the longer "
+        "clip's length. An empty cell was not timed: that command adds only its start-up to the calls above, or does "
+        "not read the clip."
+    )
     publish("interfaces", "Seconds for each call", rows, method, "call")
     rows = {path.stem: notebook(path) for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
     method = (

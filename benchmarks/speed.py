@@ -8,15 +8,16 @@ from pathlib import Path
 import av
 import cv2
 from common import FMO, publish, rallies, run, timed
+from forms import H264, ffmpeg
 
 import fmolib
 from fmolib import datasets
 from fmolib.recipes import RECIPES
 from fmolib.reproduction import following
 from fmolib.teaching import make_generator
-from fmolib.video import Video, write_video
+from fmolib.video import Video
 
-FRAMES, REPEATS, HOUR = 5000, 2, 108_000
+FRAMES, REPEATS, HOUR = 5000, 3, 108_000
 
 
 def looped(source, target, frames):
@@ -72,15 +73,19 @@ if __name__ == "__main__":
         out = folder / "track.csv"
         for label, source in (("720p badminton", clips[0]), ("720p tennis", clips[-1])):
             rows[label] = beside_decoding(looped(source, folder / "long.mp4", FRAMES), out, REPEATS)
-        write_video(folder / "hd.mp4", ((f.time_s, f.rgb((1920, 1080))) for f in Video(clips[0])), 30)
+        ffmpeg("-i", clips[0], "-vf", "scale=1920:1080", *H264.split(), folder / "hd.mp4")
         rows["1080p badminton"] = beside_decoding(looped(folder / "hd.mp4", folder / "long.mp4", FRAMES // 2), out, 1)
-        seconds, megabytes = run(*FMO, "track", looped(clips[0], folder / "long.mp4", HOUR), "--out", out)
-        rows["720p badminton, an hour"] = {"frames": HOUR, "fmo track fps": round(HOUR / seconds), "peak MB": megabytes}
+        for label, frames in (("ten times as long", 10 * FRAMES), ("an hour", HOUR)):
+            seconds, peak = run(*FMO, "track", looped(clips[0], folder / "long.mp4", frames), "--out", out)
+            rows[f"720p badminton, {label}"] = {
+                "frames": frames,
+                "fmo track fps": round(frames / seconds),
+                "peak MB": peak,
+            }
     method = (
         "`make benchmark`. The whole `fmo track` command, start-up included, in turn with a bare "
         "`cv2.VideoCapture.read` "
         f"loop, on a real rally repeated. The first two rows are the middle of {REPEATS} runs."
-        " Peak memory is an upper bound: it is never reported below that of the benchmark's own process."
     )
     publish("speed", "Speed and memory", rows, method, "video")
 

@@ -125,8 +125,11 @@ def _track_many(
 
             executor = stack.enter_context(Client(scheduler, timeout=10)).get_executor(pure=False)
         for outcome in fmolib.track_many(sources, out_dir, format, executor, **options):
-            print("fmo: " * outcome.failed + outcome.message, file=sys.stderr if outcome.failed else None, flush=True)
-            failed |= outcome.failed
+            if outcome.failed:
+                failed = True
+                print(f"fmo: {outcome.message}", file=sys.stderr)
+            else:
+                print(outcome.message, flush=True)
     raise typer.Exit(failed)
 
 

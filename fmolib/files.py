@@ -46,4 +46,5 @@ def replacing(target: PathLike) -> Iterator[Path]:
 
 def numbered(stem: PathLike, suffix: str) -> Iterator[Path]:
     """STEM.SUFFIX, STEM_2.SUFFIX, STEM_3.SUFFIX and so on."""
-    return (Path(f"{stem}{f'_{number}' * (number > 1)}{suffix}") for number in count(1))
+    yield Path(f"{stem}{suffix}")
+    yield from (Path(f"{stem}_{number}{suffix}") for number in count(2))

@@ -33,11 +33,13 @@ class Measures:
         speeds: A row for each point in free flight.
         events: A row for each hit and bounce, with the speed just after it.
         view: The court and camera, if they were given.
+        inputs: The files that `save` must not replace.
     """
 
     speeds: pd.DataFrame
     events: pd.DataFrame
     view: View | None
+    inputs: Sequence[PathLike] = ()
 
     def __repr__(self) -> str:
         kinds, fastest = self.events.kind, self.speeds.km_per_h.max()
@@ -47,7 +49,7 @@ class Measures:
 
     def save(self, events: PathLike, speeds: PathLike | None = None, plot: PathLike | None = None) -> None:
         """Write the tables as CSV, and the plot as PNG."""
-        check_targets(events, speeds, plot)
+        check_targets(events, speeds, plot, inputs=self.inputs)
         for path, table in ((events, self.events), (speeds, self.speeds)):
             if path:
                 with replacing(path) as scratch:

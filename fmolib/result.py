@@ -1,7 +1,7 @@
 """A finished track, which can save, show, score and measure itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from fmolib import formats, metrics
@@ -67,7 +67,7 @@ class Track:
         """
         from fmolib.measures import measure
 
-        return measure(self.points, self.video.size, court, corners)
+        return replace(measure(self.points, self.video.size, court, corners), inputs=self.video.files)
 
     def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
         """Compare with a label file, or with a synthetic clip's true track."""

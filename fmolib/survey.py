@@ -36,7 +36,8 @@ def survey(path: Path, recipe: Recipe, frames: int) -> tuple[list[tuple[TrackPoi
             for at, point in enumerate(track):
                 sure = confident and _in_free_flight(track[max(at - 2, 0) : at + 3], height)
                 balls.append((point, teaches and sure))
-                flying[point.frame] += [point.streak.centre] * sure
+                if sure:
+                    flying[point.frame].append(point.streak.centre)
     # Where a ball is in play, a candidate is a decoy only while the ball is known to be elsewhere.
     decoys = [
         (each.frame, streak.centre)
@@ -67,7 +68,7 @@ def clarity(video: Video, detector: Detector, frames: int, part: Range) -> float
 
 
 def _detect(video: Video, detector: Detector, frames: int) -> list[Detections]:
-    return list(detector(islice(video, frames * max(round(video.fps / 30), 1))))
+    return list(detector(islice(video, frames * video.stride)))
 
 
 def _in_free_flight(points: list[TrackPoint], height: int) -> bool:

@@ -67,7 +67,8 @@ class Target:
 
         def pictures() -> Iterator[tuple[float, Pixels]]:
             for frame, sighting in zip(reread(self.video, self.frames, progress), self.sightings):
-                draw_sighting(picture := frame.rgb().copy(), sighting.pose, sighting.state)
+                picture = frame.rgb().copy()
+                draw_sighting(picture, sighting.pose, sighting.state)
                 yield frame.played_s, picture
 
         check_targets(path, inputs=self.video.files)

@@ -33,7 +33,7 @@ def test_a_dask_cluster_does_the_same_work(fmo, tmp_path):
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         printed, status = fmo(f"track rally.mp4 second.mp4 --out-dir d --scheduler {cluster.scheduler_address}")
     assert not status and printed.count("wrote") == 2
-    assert fmolib.evaluate("d/second.csv", "rally_gt.csv", "rally.mp4")[1].f1 > 85
+    assert fmolib.evaluate("d/second.csv", "rally_gt.csv", "rally.mp4")[1].f1 > 90
 
 
 def test_under_torchrun_two_processes_take_the_same_steps(tmp_path):

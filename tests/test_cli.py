@@ -25,7 +25,7 @@ def test_track_then_evaluate_in_every_format(fmo):
     ]:
         printed, error = fmo(f"track rally.mp4 --out t --format {name}")
         assert not error and printed.count("\n") == 1
-        assert f1(fmo(f"evaluate t rally_gt.{labels} --source rally.mp4")) > 85
+        assert f1(fmo(f"evaluate t rally_gt.{labels} --source rally.mp4")) > 90
 
 
 def test_the_overlay_rings_the_ball(fmo):

@@ -25,7 +25,7 @@ def test_every_form_gives_the_same_track(clip, tmp_path, name):
     track = fmolib.track(save_as(form, clip[0], tmp_path))
     assert track.frames == range((24 - form.first) * form.copies)
     assert track.video.size[0] / track.video.size[1] == pytest.approx(16 / 9, abs=0.01)
-    assert strict_f1(form, track, read_labels(clip[1]), (768, 432)) > 85
+    assert strict_f1(form, track, read_labels(clip[1]), (768, 432)) > 90
 
 
 @needs_ffmpeg

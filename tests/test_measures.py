@@ -98,3 +98,8 @@ def test_the_command_measures_a_saved_track_as_it_does_the_video(fmo, tmp_path):
     assert pd.read_csv("s.csv").px_per_s.median() == pytest.approx(18 * 30, rel=0.2)
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     assert fmolib.load("t.csv", "rally.mp4").table.x.tolist() == pd.read_csv("t.csv").x.tolist()
+
+
+def test_measures_never_replace_their_video(clip):
+    with pytest.raises(fmolib.InputError, match="also an input"):
+        fmolib.load(clip[1], clip[0]).measure().save(clip[0])

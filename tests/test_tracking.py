@@ -78,6 +78,14 @@ def test_the_linker_finds_the_corner_of_a_hidden_hit():
     assert len(points) == 36 and max(math.dist(p.streak.centre, rebound(p.time_s)) for p in points) < 1
 
 
+@pytest.mark.parametrize("radius", [4, 30])
+@pytest.mark.parametrize("step", [100, 150, 220])
+def test_a_fast_ball_is_linked_even_if_a_short_shutter_leaves_no_streak(radius, step):
+    places = [(100 + step * (5 - abs(frame % 10 - 5)), 200 + 6 * frame) for frame in range(21)]
+    found = [Detections(n, n / 30, [Streak(place, place, place, radius, 0.97)]) for n, place in enumerate(places)]
+    assert [p.streak.centre for p in link(found, SIZE)] == places
+
+
 def test_the_linker_rejects_what_does_not_fly():
     rng = np.random.default_rng(0)
     clutter = [lambda t: (900, 50), lambda t: (300 + rng.normal(0, 3), 600), lambda t: (*rng.uniform(0, 700, 2), 0.4)]

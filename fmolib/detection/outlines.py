@@ -1,7 +1,5 @@
 """Trace what the network cannot describe: a large streak's true outline, and the ends of a long thin one."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -34,12 +32,12 @@ def lengthened(streak: Streak, window: list[Pixels], slot: int, size: Size) -> S
     if not (mask := _trace(streak, near, 0, size, REACH, 0.5)):
         return streak
     whole = measure(mask, streak.score)
-    longer = whole.length > max(1.3 * streak.length, 2 * LEAST_PIECE * scale)
-    return (
-        replace(whole, radius=streak.radius, segment=None)
-        if longer and whole.radius < streak.radius + scale
-        else streak
-    )
+    if whole.length < max(1.3 * streak.length, 2 * LEAST_PIECE * scale) or whole.radius > streak.radius + scale:
+        return streak
+    # A long streak has faded to half where the ball's centre stops, so its ends lie on the outline.
+    half = np.subtract(whole.end, whole.centre) * (1 + 2 * whole.radius / whole.length)
+    (x0, y0), (x1, y1) = (whole.centre - half).tolist(), (whole.centre + half).tolist()
+    return Streak((x0, y0), whole.centre, (x1, y1), streak.radius, streak.score)
 
 
 def _trace(streak: Streak, window: list[Pixels], slot: int, size: Size, spare: float, faintest: float) -> Mask | None:
@@ -56,7 +54,9 @@ def _trace(streak: Streak, window: list[Pixels], slot: int, size: Size, spare: f
     change = cv2.blur(cv2.subtract(stack[slot], running_median(others, len(others))[0], dtype=cv2.CV_32F), (3, 3))
     change *= np.array([0.5, 1, 1], np.float32)  # light changes brightness more than colour
     core = swept_disc(path, max(streak.radius / scale[0] / 2, 0.8)).within((left, top, right - left, bottom - top))
-    if not core.any() or (strength := np.linalg.norm(usual := change[core].mean(axis=0))) < 2:
+    usual = change[core].sum(axis=0) / max(core.sum(), 1)
+    strength = np.linalg.norm(usual)
+    if strength < 2:
         return None
     along = change @ (usual / strength)
     alike = (along > faintest * strength) & (along**2 > LIKENESS**2 * np.einsum("yxc,yxc->yx", change, change))

@@ -72,13 +72,12 @@ class Follower:
         chosen = self._second_opinion(chosen)
         probability = self.detector.probability(chosen.score)
         state = self.state = self._judge(chosen.pose, probability) if self.variant.occlusion else "visible"
-        self._doubted = (self._doubted + 1) * (state == "partly occluded")
+        self._doubted = self._doubted + 1 if state == "partly occluded" else 0
         if state == "fully occluded":
             self.tracks = PointTracks()
             return Sighting(None, probability, state)
-        self._spin += (
-            0.5 * (min(max(chosen.pose.angle - self.pose.angle, -12), 12) - self._spin) * self.variant.geometry
-        )
+        if self.variant.geometry:
+            self._spin += 0.5 * (min(max(chosen.pose.angle - self.pose.angle, -12), 12) - self._spin)
         self.pose = self._kept_in_bounds(chosen.pose)
         if state == "visible" and not (self.variant.views and self._changed_view(probability)):
             self.detector.learn(self.scene, self.pose)
@@ -99,8 +98,8 @@ class Follower:
         if len(self.views) > 1:
             self._take_best_view([d.search(self.scene, shape.at(self.pose.centre)) for d, shape in self.views])
         guess = self.pose.at(self.pose.centre + self.motions[0].shift) if self.motions else self.pose
-        spinning = abs(self._spin) > LEAST_TURN
-        found = self.detector.search(self.scene, guess.changed(1, self._spin * spinning), self.variant.reluctance).pose
+        spin = self._spin if abs(self._spin) > LEAST_TURN else 0
+        found = self.detector.search(self.scene, guess.changed(1, spin), self.variant.reluctance).pose
         found = replace(found, angle=self.pose.angle)
         proposals = self.detector.refine(self.scene, [found, *self._geometry(found)])
         proposals[1:] = [replace(each, origin="geometry") for each in proposals[1:]]
@@ -124,7 +123,8 @@ class Follower:
             if abs(degrees) > LEAST_TURN
             for nudge in (-NUDGE, 0, NUDGE)
         ]
-        if 1 < abs(lean := (found.angle + 180) % 360 - 180) < 45:  # small false turns would add up
+        lean = (found.angle + 180) % 360 - 180
+        if 1 < abs(lean) < 45:  # small false turns would add up
             poses.append(found.changed(1, -math.copysign(2, lean)))
         moved = [motion.of(self.pose) for motion in motions]
         return poses + [pose for pose in moved if abs(pose.centre - found.centre) > 0.1 * found.side]

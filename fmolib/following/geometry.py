@@ -75,7 +75,8 @@ def hough(pose: Pose, start: np.ndarray, end: np.ndarray) -> list[Motion]:
         old, new = start[voters] - start[voters].mean(), end[voters] - end[voters].mean()
         factor = complex(np.vdot(old, new) / np.vdot(old, old))
         shift = end[voters].mean() + factor * (pose.centre - start[voters].mean()) - pose.centre
-        motions += [Motion(factor, complex(shift), counts[at] / len(keys))] * (0.8 < abs(factor) < 1.25)
+        if 0.8 < abs(factor) < 1.25:
+            motions.append(Motion(factor, complex(shift), counts[at] / len(keys)))
     return motions
 
 

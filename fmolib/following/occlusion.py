@@ -31,9 +31,8 @@ class PointTracks:
         fresh = pose.grid(STEPS, SPREAD)
         spacing = SPREAD * min(pose.width, pose.height) / STEPS
         near = pose.reach(self.points) < SPREAD * 1.1
-        near[[b for _, b in _tree(self.points).query_pairs(spacing / 2)]] = (
-            False  # tracks pile up at an occluder's edge
-        )
+        piled_up = [b for _, b in _tree(self.points).query_pairs(spacing / 2)]  # as at an occluder's edge
+        near[piled_up] = False
         self._keep(near)
         fresh = fresh[
             before.holds(fresh) & (_tree(self.points).query(_xy(fresh))[0] > SPREAD * pose.side / STEPS * 0.8)

@@ -56,7 +56,8 @@ def with_resets(
             if overlap == 0:
                 failures, stop = failures + 1, frame
                 break
-            counted += [overlap] * (frame - first >= BURN_IN)
+            if frame - first >= BURN_IN:
+                counted.append(overlap)
         first = stop + RESET_AFTER
     return float(np.mean(counted)) if counted else np.nan, failures
 

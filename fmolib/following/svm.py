@@ -112,7 +112,8 @@ def solve_dual(gram: Floats, active: np.ndarray) -> Floats:
     for _ in range(20):
         alphas, count = np.zeros(len(gram)), int(active.sum())
         alphas[active] = np.linalg.solve(gram[active][:, active] + np.eye(count) / (2 * C), np.ones(count))
-        if np.array_equal(active, active := gram @ alphas < 1):
+        guess, active = active, gram @ alphas < 1
+        if np.array_equal(guess, active):
             break
     return alphas.clip(0)
 

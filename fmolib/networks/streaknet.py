@@ -152,8 +152,9 @@ class StreakNet(nn.Module):
 
 def _total(x: Tensor) -> Tensor:
     """The sum over time, by halves: several times as fast as `sum` in half precision."""
-    half = x.shape[1] // 2
-    return _total(x[:, :half] + x[:, half:]) if x.shape[1] == 2 * half else x.sum(1, keepdim=True) if half else x
+    while x.shape[1] % 2 == 0:
+        x = torch.add(*x.chunk(2, dim=1))
+    return x.sum(1, keepdim=True) if x.shape[1] > 1 else x
 
 
 def _peaks(logits: Tensor) -> Tensor:

@@ -66,7 +66,7 @@ def rallies() -> list[Sequence]:
     with open(datasets.CHECKOUT_DATA / "downloads.csv", encoding="utf-8") as listing:
         public = {Path(row["path"]).parts[1] for row in csv.DictReader(listing) if "/" in row["path"]}
     points = [
-        Sequence(clip.name + " †" * (not {clip.name, clip.labels.name} & public), clip.source, clip.labels)
+        Sequence(clip.name if {clip.name, clip.labels.name} & public else f"{clip.name} †", clip.source, clip.labels)
         for clip in datasets.labelled_clips("points")
     ]
     return points + [Sequence(f"{c.name} (masks)", c.source, c.labels) for c in datasets.labelled_clips("streaks")]

@@ -89,7 +89,7 @@ def read_background(
     """Up to `max_frames` of a video at about 30 fps, shrunk to `pixels`. Each of `balls` says if it is certain."""
     video = Video(path)
     size = fit_size(video.size, min(pixels, video.size[0] * video.size[1]), 2)
-    skip = max(round(video.fps / 30), 1)
+    skip = video.stride
     frames = np.stack([frame.rgb(size) for frame in islice(video, 0, max_frames * skip, skip)])
     rows: list[list[list[float]]] = [[] for _ in frames]
     for point, certain in balls:

@@ -55,7 +55,8 @@ class TennisRally:
             airborne_s = rng.uniform(0.75, 1.3)
             velocity, duration_s = _aim(position, landing, airborne_s, drag), airborne_s + rng.uniform(0.3, 0.5)
             path = fly(position, velocity, duration_s, drag=drag, surface=floor)
-            self.hits += [(start_s - late_s, 3.6 * float(np.linalg.norm(velocity)))] * (shot > 0)
+            if shot:
+                self.hits.append((start_s - late_s, 3.6 * float(np.linalg.norm(velocity))))
             self.bounces.append((start_s + path.bounces[0] - late_s, float((HALF_COURT - abs(landing[:2])).min())))
             times.append(path.times[:-1] + start_s)
             positions.append(path.positions[:-1] @ axes + middle)

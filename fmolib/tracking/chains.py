@@ -26,6 +26,7 @@ class LinkerSettings:
     gap_cost: float = 0.7
     hit_cost: float = 5.0  # a hit or bounce: any change of velocity
     hit_speed: float = 0.8  # the typical speed after one
+    max_speed_cost: float = 3.0  # below `max_gain`, or no chain could start with a very fast step
     swerve_cost: float = 1.5
     resize_cost: float = 2.0
     large_radius: float = 0.02
@@ -45,6 +46,7 @@ class Node:
     """One candidate.
 
     Attributes:
+        doubt: What its gain has lost for being large and round.
         weight: Its frame's duration over 1/30 s, at most 1: near frames repeat their evidence.
         key: Whether its frame is among the 30 or so a second by which motion is judged. Only those keep `luma`.
     """
@@ -56,6 +58,7 @@ class Node:
     length: float
     streak: Streak
     gain: float
+    doubt: float
     weight: float
     key: bool
     luma: Pixels | None
@@ -123,10 +126,12 @@ def _best_paths(
         speed = abs(step) / seconds
         if speed > settings.max_speed:
             continue
-        cost = 1.5 * log1p((speed / typical_speed) ** 2) + (log(seconds * 30) if seconds > 1 / 30 else 0)
+        cost = min(1.5 * log1p((speed / typical_speed) ** 2), settings.max_speed_cost) + log(max(seconds * 30, 1))
         if path.velocity is not None:
             swerve = settings.swerve_cost * log1p(stray(settings, path.velocity, seconds, step, node) ** 2 / 2)
             cost = min(cost + settings.hit_cost, swerve * node.weight if swerve < 2 else swerve)
+        if speed > 90 * node.radius:  # three radii a frame: it is round because the shutter is short
+            cost -= min(node.doubt, previous.doubt)
         if offer - cost > floor:
             total = offer - cost - settings.resize_cost * log(node.radius / previous.radius) ** 2 * node.weight
             if previous not in ways or total + node.gain > ways[previous].total:

@@ -64,10 +64,12 @@ def _slot(step: int, found: Detections, previous: _Slot | None, height: int, set
     def node(streak: Streak) -> Node:
         odds = max(streak.score, 1e-3) / max(1 - streak.score, 1e-3)
         gain = min(math.log(odds) + settings.trust, settings.max_gain)
+        streakiness = 0.0
         if streak.radius > settings.large_radius * height:  # hands, heads and bats are large and round
-            gain += settings.streak_gain * (min(streak.length / streak.radius / 2, 2) - 1)
+            streakiness = settings.streak_gain * (min(streak.length / streak.radius / 2, 2) - 1)
+        gains = (gain + streakiness) * weight, max(-streakiness, 0) * weight
         shape = complex(*streak.centre) / height, streak.radius / height, streak.length / height
-        return Node(step, clock_s, *shape, streak, gain * weight, weight, key_s == clock_s, luma)
+        return Node(step, clock_s, *shape, streak, *gains, weight, key_s == clock_s, luma)
 
     shown = [(found.frame, found.time_s), *found.repeats]
     return _Slot(step, clock_s, key_s, luma, shown, list(map(node, found.streaks)))

@@ -21,7 +21,6 @@ DISTANCE_COST, DRIFT_COST, LEAST_TOTAL = 0.15, 0.25, 1.0  # in frames of a clear
 
 _Y, _X = np.indices((2 * REACH + 1,) * 2) - REACH
 _CIRCLE = (abs(np.hypot(*np.indices((2 * RING + 1,) * 2) - RING) - RING) < 0.5).astype(np.uint8)
-_INSIDE = np.maximum(abs(_X), abs(_Y)) <= REACH - RING
 
 
 class Landing:
@@ -36,6 +35,8 @@ class Landing:
         self.end, self._height = ending[-1], min(earlier[0].shape)
         self._radius = median(node.radius for node in ending)
         self._shrink = max(self._radius * self._height / RADIUS, 1)
+        # A large ball is sought no further away, or the search would take in every player.
+        self._near = np.maximum(abs(_X), abs(_Y)) <= max((REACH - RING) / self._shrink, RADIUS)
         looks = [self._around(node.luma, node.position, 2 * RING) for node in ending if node.luma is not None]
         self._contrast = median(float(look[2 * RING, 2 * RING] - np.median(look)) for look in looks)
         self._without = np.median([self._around(luma, self.end.position) for luma in earlier], axis=0)
@@ -52,7 +53,9 @@ class Landing:
         picture = self._around(luma, self.end.position)
         change = (picture - self._without) / self._contrast
         alone = change - cv2.dilate(abs(change), _CIRCLE)  # a shoe or a hand comes with a limb
-        likeness = np.minimum(alone, _spots(picture / self._contrast)).clip(0, CLEAR) * (change < TOO_STRONG) * _INSIDE
+        likeness = (
+            np.minimum(alone, _spots(picture / self._contrast)).clip(0, CLEAR) * (change < TOO_STRONG) * self._near
+        )
         self._likeness[clock_s], total = likeness, self._totals[-1]
         self._totals.append(
             np.maximum(total, cv2.dilate(total, None) - DRIFT_COST) + (likeness - FAINT) / (CLEAR - FAINT)

@@ -61,7 +61,10 @@ def _checked(
             if packet.dts is not None or packet.pts is not None:
                 stamp = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
                 reached_s = max(reached_s, float(stamp * packet.time_base))
-            if packet.stream is not stream or (to_skip := to_skip - 1) >= 0:
+            if packet.stream is not stream:
+                continue
+            if to_skip:
+                to_skip -= 1
                 continue
             try:
                 frames = stream.decode(packet)
@@ -79,8 +82,10 @@ def _checked(
                 yield frame
     except av.FFmpegError as error:
         raise InputError(f"{path}: is damaged at frame {count} ({error.strerror})") from None
-    stated_s = (container.duration or 0) / av.time_base * container.format.name.startswith(STATED_DURATION)
-    if reached_s < stated_s - SPARE_S - 2 / (stream.average_rate or 30):
+    stated_s = (container.duration or 0) / av.time_base
+    if container.format.name.startswith(STATED_DURATION) and reached_s < stated_s - SPARE_S - 2 / (
+        stream.average_rate or 30
+    ):
         raise InputError(f"{path}: is cut short, at {reached_s:.1f} of {stated_s:.1f} s")
     if patched is not None:
         raise InputError(f"{path}: is damaged at frame {patched}")

@@ -59,9 +59,15 @@ class Video:
         self.fps = fps or self.played_fps
         self.size: Size = upright_size(first, aspect)
         self.origin_s: float | None = (first.time or 0.0) if self._path else None
-        skips = self.start and not first.interlaced_frame and first.time is not None
-        self._entry = find_entry(self._path, first.time, self.start) if self._path and skips else None
+        self._entry = None
+        if self._path and self.start and not first.interlaced_frame:
+            self._entry = find_entry(self._path, first.time or 0.0, self.start)
         self.count = max(round(min(total, self.end * self.played_fps) - start * self.played_fps), 0) or None
+
+    @property
+    def stride(self) -> int:
+        """Taking one frame in this many gives about 30 fps, the rate that the networks learn from."""
+        return max(round(self.fps / 30), 1)
 
     def __iter__(self) -> Iterator[Frame]:
         skipped, origin = (self._entry.frame, self.origin_s) if self._entry else (0, None)

@@ -28,7 +28,8 @@ def find_entry(path: Path, origin_s: float, start_s: float) -> Entry | None:
                 break
             if time_s > -1e-6 and not packet.is_discard:
                 stamps.append(packet.pts)
-                keys += [(number, packet.pts)] * (packet.is_keyframe and time_s <= start_s - LEAD_S)
+                if packet.is_keyframe and time_s <= start_s - LEAD_S:
+                    keys.append((number, packet.pts))
     if len(keys) < 2 or len(set(stamps)) < len(stamps) or keys != sorted(keys, key=lambda key: key[1]):
         return None
     number, stamp = keys[-1]
