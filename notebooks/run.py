@@ -6,12 +6,14 @@
 
 import base64
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import nbformat
 import papermill
 from nbconvert import HTMLExporter
+from traitlets.config import Config
 
 NOTEBOOKS = Path(__file__).resolve().parent
 REPORTS = NOTEBOOKS.parent / "reports"
@@ -20,7 +22,9 @@ REPORTS = NOTEBOOKS.parent / "reports"
 def execute(path, parameters):
     """The executed notebook, without what needs a kernel or changes from run to run."""
     options = {"kernel_name": "python3", "cwd": NOTEBOOKS, "progress_bar": False}
-    notebook = papermill.execute_notebook(path, None, parameters, **options)
+    with tempfile.TemporaryDirectory() as folder:  # a socket file, since a kernel on a TCP port prints a warning
+        config = Config(KernelManager=Config(transport="ipc", ip=f"{folder}/kernel"))
+        notebook = papermill.execute_notebook(path, None, parameters, config=config, **options)
     notebook.metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
