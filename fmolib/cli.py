@@ -259,11 +259,15 @@ def train(
     device: Device = None,
 ) -> None:
     """Train a network on synthetic streaks."""
+    from fmolib import cluster
+
+    speaks = cluster.rank() == 0  # under torchrun, every process runs this command
     with _bar("training", "step") as progress:
 
         def report(step: "Step") -> None:
-            progress(step.number, step.total)
-            if step.validation_loss is not None:
+            if speaks:
+                progress(step.number, step.total)
+            if speaks and step.validation_loss is not None:
                 tqdm.write(f"step {step.number} of {step.total}: validation loss {step.validation_loss:.3f}")
 
         folders = backgrounds or ()
@@ -278,7 +282,8 @@ def train(
             device=device,
             on_step=report,
         )
-    print(f"wrote {out}")
+    if speaks:
+        print(f"wrote {out}")
 
 
 @app.command()

@@ -45,6 +45,8 @@ class Measures:
         kinds, fastest = self.events.kind, self.speeds.km_per_h.max()
         speed = f"{self.speeds.px_per_s.max():.0f} px/s" if pd.isna(fastest) else f"{fastest:.0f} km/h"
         counts = f"hits: {sum(kinds == 'hit')}, bounces: {sum(kinds == 'bounce')}"
+        if self.view and pd.isna(fastest):
+            speed += " (no flight fits this court well enough for km/h)"
         return f"{counts}, top speed {speed}" if len(self.speeds) else counts
 
     def save(self, events: PathLike, speeds: PathLike | None = None, plot: PathLike | None = None) -> None:
