@@ -83,9 +83,8 @@ def _checked(
     except av.FFmpegError as error:
         raise InputError(f"{path}: is damaged at frame {count} ({error.strerror})") from None
     stated_s = (container.duration or 0) / av.time_base
-    if container.format.name.startswith(STATED_DURATION) and reached_s < stated_s - SPARE_S - 2 / (
-        stream.average_rate or 30
-    ):
+    spare_s = SPARE_S + 2 / (stream.average_rate or 30)
+    if container.format.name.startswith(STATED_DURATION) and reached_s < stated_s - spare_s:
         raise InputError(f"{path}: is cut short, at {reached_s:.1f} of {stated_s:.1f} s")
     if patched is not None:
         raise InputError(f"{path}: is damaged at frame {patched}")
