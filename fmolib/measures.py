@@ -1,7 +1,8 @@
 """A track's hits, bounces, speeds and line calls, as tables that can show themselves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +12,10 @@ from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets, replacing
 from fmolib.measuring.arcs import observations, split
 from fmolib.measuring.ballistics import Fit, fit_flight
+from fmolib.measuring.bearings import Bearing, by_shot
 from fmolib.measuring.court import View, find_court
 from fmolib.measuring.events import Event, Leg, legs
-from fmolib.streaks import Point, Size, TrackPoint, by_track
+from fmolib.streaks import Point, Size, TrackPoint, by_track, warp_points
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,19 +79,26 @@ def measure(
     size: Size,
     court: str | tuple[float, float] | None = None,
     corners: Sequence[Point] = (),
+    bearings: Mapping[int, Bearing] | None = None,
 ) -> Measures:
-    """As `Track.measure`, for any points in a picture of `size`."""
-    view = view_of(court, corners, size)
+    """As `Track.measure`, for any points in a picture of `size`. Without `bearings`, the camera stands still."""
+    view, bearings = view_of(court, corners, size), bearings or {}
     misclicked = view.misclicked() if view else []
+    main_shot = mode([bearings.get(point.frame, Bearing()).shot for point in points] or [0])  # the corners' own
     speeds, events, height = [], [], min(size)
-    for number, track in by_track(points).items():
+    for shot, track in (part for whole in by_track(points).values() for part in by_shot(whole, bearings).items()):
         times, frames = np.array([point.time_s for point in track]), np.array([point.frame for point in track])
+        number, known = track[0].track, view if shot == main_shot else None
         for leg in legs(split(*observations(track, height))):
-            fit = fit_flight(leg, view, misclicked) if view else None
+            fit = fit_flight(leg, known, misclicked) if known else None
             speeds += [(frames[at], times[at], number, *speed) for at, *speed in _speeds(leg, fit, times, height)]
             if leg.start and leg.start.kind != "break":
                 frame = float(np.interp(leg.start.time_s, times, frames))
-                events.append({"frame": frame, "track": number} | _describe(leg.start, leg, fit, view, height))
+                warp = bearings.get(round(frame), Bearing()).warp
+                x, y = warp_points([(leg.start.position.real * height, leg.start.position.imag * height)], warp)[0]
+                events.append(
+                    _describe(leg.start, leg, fit, known, height) | {"frame": frame, "track": number, "x": x, "y": y}
+                )
     speed_table = pd.DataFrame(speeds, columns=SPEED_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
     event_table = pd.DataFrame(events, columns=EVENT_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
     decimals = dict.fromkeys(EVENT_COLUMNS, 2) | {"time_s": 4, "px_per_s": 0, "km_per_h": 1, "km_per_h_error": 1}
@@ -114,14 +123,15 @@ def _speeds(leg: Leg, fit: Fit | None, times: np.ndarray, height: int) -> Iterat
 
 
 def _describe(event: Event, leg: Leg, fit: Fit | None, view: View | None, height: int) -> dict[str, object]:
-    x, y = event.position.real * height, event.position.imag * height
     px_per_s = abs(leg.arcs[0].curve(event.time_s).deriv()(0)) * height
-    row: dict[str, object] = {"time_s": event.time_s, "kind": event.kind, "x": x, "y": y, "px_per_s": px_per_s}
+    row: dict[str, object] = {"time_s": event.time_s, "kind": event.kind, "px_per_s": px_per_s}
     if fit:
         speed = float(fit.km_per_h(np.array(event.time_s)))
         row |= {"km_per_h": speed, "km_per_h_error": speed * fit.doubt}
     if view and event.kind == "bounce":
-        spot, inside, margin = view.call((x, y), event.error * height)
+        spot, inside, margin = view.call(
+            (event.position.real * height, event.position.imag * height), event.error * height
+        )
         call = "too close" if abs(inside) <= margin else "in" if inside > 0 else "out"
         row |= {"court_x_m": spot[0], "court_y_m": spot[1], "inside_m": inside, "margin_m": margin, "call": call}
     return row

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fmolib import formats, metrics
 from fmolib.display.overlay import with_trails
 from fmolib.files import PathLike, check_targets
 from fmolib.formats import native
+from fmolib.measuring.bearings import Bearing, find_bearings
 from fmolib.reader import reread
 from fmolib.streaks import Point, Progress, TrackPoint
 from fmolib.video import Video, write_video
@@ -63,11 +65,19 @@ class Track:
 
         Args:
             court: A name from `fmolib.measuring.court.COURTS`, or a rectangle's (width, length) in metres.
-            corners: In pixels: the two ends of one baseline, then on round the court.
+            corners: In pixels: the two ends of one baseline, then on round the court. If the camera moves, take them
+                from the first frame; if there are cuts, from the first frame of the shot with the most play.
         """
-        from fmolib.measures import measure
+        from fmolib.measures import measure, view_of
 
-        return replace(measure(self.points, self.video.size, court, corners), inputs=self.video.files)
+        view_of(court, corners, self.video.size)  # refuses bad ones before the video is read
+        return replace(measure(self.points, self.video.size, court, corners, self.bearings), inputs=self.video.files)
+
+    @cached_property
+    def bearings(self) -> dict[int, Bearing]:
+        """Where the camera points in each frame. Finding that reads the video again."""
+        until = self.points[-1].frame + 1 if self.points else 0
+        return find_bearings(reread(self.video, range(self.frames.start, until), None))
 
     def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
         """Compare with a label file, or with a synthetic clip's true track."""

@@ -116,6 +116,14 @@ class Streak:
             (self.start[0] + dx, self.start[1] + dy), centre, (self.end[0] + dx, self.end[1] + dy), self.radius, 0.0
         )
 
+    def warped(self, homography: Floats, size: Size | None = None) -> "Streak":
+        """The same streak from a camera that is turned a little. It keeps its pixels, within a picture of `size`."""
+        start, centre, end = warp_points([self.start, self.centre, self.end], homography)
+        right, down = round(centre[0] - self.centre[0]), round(centre[1] - self.centre[1])
+        mask = self.segment
+        mask = Mask(mask.left + right, mask.top + down, mask.pixels).clipped(size) if mask and size else None
+        return replace(self, start=start, centre=centre, end=end, segment=mask if mask and mask.area else None)
+
     def box(self, size: Size) -> Box:
         """The pixels of a picture of `size` that bound the streak."""
         if self.segment:
@@ -154,6 +162,10 @@ def swept_disc(path: Floats, radius: float) -> Mask:
 def rescale(xy: Floats, old: Size, new: Size) -> Floats:
     """Move (..., 2) positions from a picture of size `old` to the same picture resized to `new`."""
     return (xy + 0.5) * np.divide(new, old) - 0.5
+
+
+def warp_points(points: Sequence[Point], homography: Floats) -> list[Point]:
+    return [(x, y) for x, y in cv2.perspectiveTransform(np.array([points], float), homography)[0].tolist()]
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,24 @@ def test_rotation_tags_are_applied_as_opencv_applies_them(tmp_path, degrees):
     assert np.abs(pack(*frame.yuv(frame.size)).astype(int) - pack_rgb(expected[None].copy())[0]).mean() < 3
 
 
+@pytest.mark.parametrize("turns", range(4))
+def test_mirror_tags_are_applied(tmp_path, turns):
+    with av.open(str(tmp_path / "selfie.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 30, width=64, height=48)
+        stream.set_display_rotation(90 * turns, hflip=True)  # anticlockwise, and then mirrored
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(marked())) + stream.encode())
+    frame = next(iter(Video(tmp_path / "selfie.mp4")))
+    assert np.abs(frame.rgb().astype(int) - np.fliplr(np.rot90(marked(), turns))).mean() < 3
+
+
+def test_a_late_start_opens_no_earlier_image_but_the_first(tmp_path):
+    for number in range(9):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((8, 8, 3), number, np.uint8))
+    (tmp_path / "3.png").write_text("unreadable")
+    frames = [(f.index, f.time_s, f.rgb()[0, 0, 0]) for f in Video(tmp_path, fps=10, start=0.55, end=0.8)]
+    assert frames == [(6, 0.6, 6), (7, 0.7, 7)]
+
+
 def test_a_folder_is_read_in_numeric_order(tmp_path):
     for number in (10, 2, 1):
         cv2.imwrite(str(tmp_path / f"f{number}.PNG"), np.full((8, 8, 3), (0, 0, number), np.uint8))
@@ -51,6 +69,11 @@ def test_a_folder_is_read_in_numeric_order(tmp_path):
 def test_unusable_arrays_are_refused(frames):
     with pytest.raises(InputError, match="the frames"):
         list(Video(frames))
+
+
+def test_a_stream_is_not_taken_for_a_path():
+    with pytest.raises(InputError, match="got a generator"):
+        Video(picture for picture in [marked()])
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

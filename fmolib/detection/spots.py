@@ -9,9 +9,10 @@ import torch
 
 from fmolib.detection.merging import distinct
 from fmolib.detection.outlines import lengthened, outlined
-from fmolib.detection.pictures import Picture, distinct_pictures
+from fmolib.detection.pictures import Picture, distinct_pictures, halved
+from fmolib.detection.steadying import steadied
 from fmolib.detection.workers import Runner
-from fmolib.networks.streaknet import StreakNet
+from fmolib.networks.streaknet import StreakNet, pack
 from fmolib.streaks import Detections, Pixels, Size, Streak
 from fmolib.video import Frame
 
@@ -38,13 +39,18 @@ def detect_spots(
 
     def detect(job: tuple[list[Picture], range]) -> list[tuple[Picture, list[Streak]]]:
         window, wanted = job
-        size, packed = window[0].size, [picture.fine for picture in window]
+        size, views = window[0].size, steadied(window)
+        packed = [pack(*view.planes) for view in views]
         fine = find(packed, FINE_LOOKS, size, 0)
-        coarse = find([picture.coarse for picture in window], COARSE_LOOKS, size, LEAST_COARSE_RADIUS)
+        small = [pack(*(halved(halved(plane)) for plane in view.planes)) for view in views]
+        coarse = find(small, COARSE_LOOKS, size, LEAST_COARSE_RADIUS)
         for slot in wanted:
             coarse[slot] = [outlined(s, packed, slot, size) if s.score > OUTLINED else s for s in coarse[slot]]
             fine[slot] = [lengthened(s, packed, slot, size) if s.score > LENGTHENED else s for s in fine[slot]]
-        return [(window[slot], distinct(fine[slot], coarse[slot])) for slot in wanted]
+        return [
+            (window[slot], [views[slot].as_filmed(s, size) for s in distinct(fine[slot], coarse[slot])])
+            for slot in wanted
+        ]
 
     waiting: dict[int, tuple[Picture, list[Streak]]] = {}  # interleaved windows finish out of frame order
     due = None
@@ -54,7 +60,9 @@ def detect_spots(
         while due in waiting:
             picture, streaks = waiting.pop(due)
             due += len(picture.shown)
-            yield Detections(*picture.shown[0], streaks, picture.cut, picture.clock_s, picture.shown[1:], picture.luma)
+            yield Detections(
+                *picture.shown[0], streaks, picture.cut, picture.clock_s, picture.shown[1:], picture.planes[0]
+            )
 
 
 def _windows(pictures: Iterable[Picture], length: int) -> Iterator[tuple[list[Picture], range]]:

@@ -35,6 +35,7 @@ class LinkerSettings:
     acceleration: float = 3.0
     turn: float = 0.2  # the share of its velocity that a ball may lose or turn in a step
     flight_speed: float = 0.15  # slower steps are no evidence of a flight
+    sure_speed: float = 0.3  # and those below this are weak evidence: spray and sleeves drift that fast
     # How much sure, smooth, fast and free motion makes a chain a flight. The longer it is, the more it needs.
     least_evidence_s: float = 0.03
     evidence_share: float = 0.12

@@ -11,7 +11,7 @@ from fmolib.tracking.surroundings import moves_freely
 GENTLE = 2.0  # picture heights a second squared
 LEAST_SPAN = 0.02  # jitter can be fast, but gets nowhere
 LEAP_S, LEAP = 0.1, 0.05
-SAMPLES = 9  # steps whose surroundings are examined
+SAMPLES = 15  # steps whose surroundings are examined
 
 
 @dataclass(eq=False)
@@ -32,11 +32,13 @@ class Flight:
             or max(abs(b.position - self.moments[0][0].position) for _, b, _ in self.moments) < LEAST_SPAN
         ):
             return False
-        free = [
-            a.luma is None or b.luma is None or moves_freely(a.luma, b.luma, a.position, b.position, a.radius)
-            for a, b, _ in self.moments[:: -(-len(self.moments) // SAMPLES)]
-        ]
-        return sum(free) >= len(free) / 2 and evidence * sum(free) / len(free) >= needed
+        sample = self.moments[:: -(-len(self.moments) // SAMPLES)]
+        free = sum(
+            seconds
+            for a, b, seconds in sample
+            if a.luma is None or b.luma is None or moves_freely(a.luma, b.luma, a.position, b.position, a.radius)
+        ) / sum(seconds for *_, seconds in sample)
+        return free >= 0.5 and evidence * free >= needed
 
     def activity(self, clock_s: float) -> float:
         return sum(seconds for node, _, seconds in self.moments if abs(node.clock_s - clock_s) < 1)
@@ -78,8 +80,9 @@ def flying_moments(chain: list[Node], settings: LinkerSettings) -> list[tuple[No
         seconds = c.clock_s - b.clock_s
         smooth = stray(settings, _velocity(a, b), seconds, c.position - b.position, b) < 2.5 or _points_along(a, b, c)
         unbroken = c.step - a.step == 2 or c.clock_s - a.clock_s < 0.13
-        if smooth and unbroken and abs(_velocity(a, c)) > settings.flight_speed:
-            moments.append((b, c, a.streak.score * b.streak.score * c.streak.score * min(seconds, 0.05)))
+        if smooth and unbroken and (speed := abs(_velocity(a, c))) > settings.flight_speed:
+            sureness = a.streak.score * b.streak.score * c.streak.score * min(speed / settings.sure_speed, 1) ** 2
+            moments.append((b, c, sureness * min(seconds, 0.05)))
     return moments
 
 

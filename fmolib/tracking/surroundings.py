@@ -10,6 +10,7 @@ MAX_PAN = 0.04  # between the two pictures
 NOISE = 1.0  # grey levels
 UNCHANGED = 2.0
 CLEARLY_BETTER = 0.4
+PARTS_OF_A_PIXEL = [complex(x, y) / 3 for x in (0, -1, 1) for y in (0, -1, 1)]
 
 
 def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, radius: float) -> bool:
@@ -40,4 +41,4 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
         return True  # a plain wall or sky cannot tell, but the camera is still
     # The camera may be moving, so find where the surroundings went.
     x, y = cv2.minMaxLoc(cv2.matchTemplate(patch(after, start, pan), first, cv2.TM_SQDIFF, mask=around))[2]
-    return mismatch(start + complex(x - pan, y - pan) / height) < bar
+    return any(mismatch(start + (complex(x - pan, y - pan) + part) / height) < bar for part in PARTS_OF_A_PIXEL)

@@ -24,6 +24,7 @@ class Frame:
         time_s: When it was filmed, from the first frame of the file.
         played_s: When a player shows it. The two differ in slow motion.
         size: Of the upright picture, with square pixels.
+        mirrored: Whether the file asks for the picture to be mirrored as well as turned.
     """
 
     index: int
@@ -32,6 +33,7 @@ class Frame:
     stored: av.VideoFrame
     size: Size
     scaler: VideoReformatter
+    mirrored: bool
 
     def rgb(self, size: Size | None = None) -> Pixels:
         """(H, W, 3) upright RGB, at `size` or else the original size."""
@@ -53,8 +55,16 @@ class Frame:
         )
 
     def _upright(self, pixels: np.ndarray) -> Pixels:
-        turns = _quarter_turns(self.stored)
-        return np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
+        if (turns := _quarter_turns(self.stored)) or self.mirrored:
+            # The rotation says where the x axis goes, so any mirroring is of the y axis.
+            return np.ascontiguousarray(np.rot90(pixels[::-1] if self.mirrored else pixels, turns))
+        return pixels
+
+
+def is_mirrored(stored: av.VideoFrame) -> bool:
+    """Ask this of one frame only: its side data refers back to it, which keeps its pixels from being freed."""
+    matrix = stored.side_data.get("DISPLAYMATRIX")
+    return matrix is not None and np.linalg.det(np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]) < 0
 
 
 def _quarter_turns(stored: av.VideoFrame) -> int:

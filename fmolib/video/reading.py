@@ -1,6 +1,7 @@
 """A video file, a folder of images or an array, as a stream of numbered and timed frames."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from fmolib.errors import InputError
 from fmolib.files import PathLike
 from fmolib.streaks import Pixels, Size
 from fmolib.video.decoding import Entry, decode, open_video
-from fmolib.video.frames import Frame, check_size, upright_size
+from fmolib.video.frames import Frame, check_size, is_mirrored, upright_size
 from fmolib.video.images import IMAGE_SUFFIXES, files_in, read_image
 from fmolib.video.skipping import find_entry
 
@@ -44,6 +45,8 @@ class Video:
         self.played_fps, self.files, self._path, aspect = fps or DEFAULT_FPS, [], None, 1.0
         if isinstance(source, np.ndarray | list):
             self.name, total = "the frames", len(source)
+        elif not isinstance(source, str | os.PathLike):
+            raise InputError(f"the source must be a path, or an array or list of frames, got a {type(source).__name__}")
         elif not (path := Path(source)).exists():
             raise InputError(f"{source}: no such file or folder")
         elif path.is_dir():
@@ -60,7 +63,9 @@ class Video:
         self.size: Size = upright_size(first, aspect)
         self.origin_s: float | None = (first.time or 0.0) if self._path else None
         self._entry = None
-        if self._path and self.start and not first.interlaced_frame:
+        if not self._path:
+            self._entry = Entry(*[math.floor(min(start * self.played_fps, total))] * 3)
+        elif start and not first.interlaced_frame:
             self._entry = find_entry(self._path, first.time or 0.0, self.start)
         self.count = max(round(min(total, self.end * self.played_fps) - start * self.played_fps), 0) or None
 
@@ -70,7 +75,7 @@ class Video:
         return max(round(self.fps / 30), 1)
 
     def __iter__(self) -> Iterator[Frame]:
-        skipped, origin = (self._entry.frame, self.origin_s) if self._entry else (0, None)
+        skipped, origin = (self._entry.frame, self.origin_s or 0.0) if self._entry else (0, None)
         for frame in _timed(self._stored(self._entry), self.played_fps, self._forced_fps, self.size, skipped, origin):
             if frame.played_s >= self.end - 1e-6:
                 break
@@ -78,11 +83,12 @@ class Video:
                 yield frame
 
     def _stored(self, entry: Entry | None = None) -> Iterator[av.VideoFrame]:
-        if isinstance(self.source, np.ndarray | list):
-            return _from_pictures((self.name, picture) for picture in self.source)
         if self._path:
             return decode(self._path, entry)
-        return _from_pictures((file, read_image(file)) for file in self.files)
+        skipped = entry.frame if entry else 0
+        if isinstance(self.source, np.ndarray | list):
+            return _from_pictures((self.name, picture) for picture in self.source[skipped:])
+        return _from_pictures((file, read_image(file)) for file in self.files[skipped:])
 
 
 def frames_of(pictures: Iterable[Pixels], fps: float) -> Iterator[Frame]:
@@ -105,13 +111,15 @@ def _timed(
 ) -> Iterator[Frame]:
     scaler, played_s = VideoReformatter(), -math.inf
     for index, stored in enumerate(frames, skipped):
+        if index == skipped:
+            mirrored = is_mirrored(stored)
         stamp = index / played_fps if stored.time is None else stored.time
         origin = stamp if origin is None else origin
         if stamp - origin <= played_s:  # joined recordings restart their clock; time must still rise
             origin = stamp - played_s - 1 / played_fps
         played_s = stamp - origin
         time_s = index / filmed_fps if filmed_fps else played_s
-        yield Frame(index, time_s, played_s, stored, size or upright_size(stored), scaler)
+        yield Frame(index, time_s, played_s, stored, size or upright_size(stored), scaler, mirrored)
 
 
 def _from_pictures(pictures: Iterable[tuple[object, Pixels]]) -> Iterator[av.VideoFrame]:
