@@ -70,6 +70,11 @@ def test_kalman_prefers_the_large_elongated_blob():
     assert [p.streak.centre for p in points] == [(500, 300)] * 3
 
 
+@pytest.mark.parametrize(("px_per_s", "is_flight"), [(120, False), (240, True)])
+def test_a_brief_slow_drift_is_no_flight(px_per_s, is_flight):
+    assert bool(list(link(detections(lambda t: (300, 100 + px_per_s * t), seconds=0.2), SIZE))) == is_flight
+
+
 def test_the_linker_finds_the_corner_of_a_hidden_hit():
     def rebound(t):
         return 700 - 900 * abs(t - 0.6), 200 + 100 * t

@@ -9,9 +9,9 @@ import numpy as np
 
 from fmolib.streaks import Pixels, Size
 from fmolib.video import Frame, fit_size
+from fmolib.video.motion import changed_share
 
 COARSE = 4  # the second scale is this many times smaller
-CHANGE = 12  # grey levels; coding noise stays below it
 MAX_REPEATS = 3
 BLACK, LEAST_FLICKER = 16, 1.5  # grey levels
 KEPT_LIGHT = 0.95  # the rest of a lasting change comes through in each frame
@@ -47,8 +47,7 @@ def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Picture]
         planes = _relit(planes, last.planes[0]) if last else planes
         small, clock_s, cut = halved(planes[0]), frame.time_s, False
         if last:
-            changed = cv2.threshold(cv2.absdiff(small, last.halved), CHANGE, 1, cv2.THRESH_BINARY)[1]
-            share = cv2.countNonZero(changed) / changed.size
+            share = changed_share(last.halved, small)
             if share < 0.02 * min(changes[-1], 0.1) and len(last.shown) <= MAX_REPEATS and not last.cut:
                 last.shown.append((frame.index, frame.time_s))
                 continue
@@ -65,8 +64,8 @@ def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Picture]
 
 def _relit(planes: list[Pixels], like: Pixels) -> list[Pixels]:
     """The planes in nearly the light of the previous picture's Y. Lamps flicker, and cameras change their exposure."""
-    ours, theirs = (luma[::16, ::16].ravel() - np.float32(BLACK) for luma in (planes[0], like))
-    gain = float(np.median(theirs.clip(1) / ours.clip(1)).clip(0.5, 2)) ** KEPT_LIGHT
+    ours, theirs = (np.maximum(luma[::24, ::24].ravel(), BLACK + 1) - BLACK for luma in (planes[0], like))
+    gain = min(max(float(np.sort(theirs / ours)[len(ours) // 2]), 0.5), 2) ** KEPT_LIGHT
     if abs(gain - 1) * ours.mean() < LEAST_FLICKER or not _alike(planes[0], like):
         return planes
     return [cv2.addWeighted(plane, gain, plane, 0, zero * (1 - gain)) for plane, zero in zip(planes, (BLACK, 128, 128))]

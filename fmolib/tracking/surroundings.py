@@ -16,7 +16,7 @@ PARTS_OF_A_PIXEL = [complex(x, y) / 3 for x in (0, -1, 1) for y in (0, -1, 1)]
 def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, radius: float) -> bool:
     """Whether a spot's surroundings clearly did something else than move with it from `start` to `end`.
 
-    Positions (x + iy) and `radius` are in picture heights.
+    Positions (x + iy) and `radius` are in picture heights. Broad changes of light, as from a lamp, do not count.
     """
     before, after = (cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for luma in (before, after))
     height = min(before.shape)
@@ -32,12 +32,14 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
     cv2.line(around, *ends, 0, round(2 * radius * height) + 3)  # leave out the spot itself, in both pictures
 
     def mismatch(centre: complex) -> float:
-        return cv2.mean(cv2.absdiff(first, patch(after, centre)), around)[0]
+        error = cv2.subtract(first, patch(after, centre), dtype=cv2.CV_32F)
+        return cv2.mean(abs(error - cv2.mean(error, around)[0]), around)[0]
 
     bar = CLEARLY_BETTER * (mismatch(end) + NOISE) - NOISE / 2
     if mismatch(start) < bar:
         return True
-    if mismatch(start) < UNCHANGED and cv2.mean(cv2.absdiff(before, after))[0] < UNCHANGED:
+    change = cv2.subtract(before, after, dtype=cv2.CV_32F)
+    if mismatch(start) < UNCHANGED and abs(change - cv2.blur(change, (half, half))).mean() < UNCHANGED:
         return True  # a plain wall or sky cannot tell, but the camera is still
     # The camera may be moving, so find where the surroundings went.
     x, y = cv2.minMaxLoc(cv2.matchTemplate(patch(after, start, pan), first, cv2.TM_SQDIFF, mask=around))[2]

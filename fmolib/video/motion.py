@@ -12,6 +12,8 @@ FLOW = {"winSize": (15, 15), "maxLevel": 3, "criteria": (cv2.TERM_CRITERIA_COUNT
 LEAST_TEXTURE = 1e-3  # a point on a plain wall or a straight line cannot be followed
 STILL, AGREES = 0.4, 0.7
 LEAST_POINTS, LEAST_COVER = 10, 0.15  # with less, it may be a player who moves
+QUIET = 0.2  # of the change that a shift of one pixel would make; below it, no points need be followed
+CHANGE = 12  # grey levels; coding noise stays below it
 NO_MOTION: Floats = np.eye(3)
 
 
@@ -20,6 +22,8 @@ def camera_motion(before: Pixels, after: Pixels, guess: Floats = NO_MOTION) -> F
 
     It is NO_MOTION itself where about as much of the scene stood still.
     """
+    if changed_share(before, after) < QUIET * changed_share(before[1:, 1:], before[:-1, :-1]):
+        return NO_MOTION
     height, width = before.shape
     grid = np.mgrid[SPACING // 2 : width : SPACING, SPACING // 2 : height : SPACING].T.reshape(-1, 1, 2)
     if len(grid := grid.astype(np.float32)) < LEAST_POINTS:
@@ -40,6 +44,10 @@ def camera_motion(before: Pixels, after: Pixels, guess: Floats = NO_MOTION) -> F
     if len(agreeing) < max(LEAST_POINTS, 1.5 * still):
         return NO_MOTION if still >= LEAST_POINTS else None
     return warp if cv2.contourArea(cv2.convexHull(agreeing)) > LEAST_COVER * width * height else None
+
+
+def changed_share(before: Pixels, after: Pixels) -> float:
+    return cv2.countNonZero(cv2.threshold(cv2.absdiff(before, after), CHANGE, 1, cv2.THRESH_BINARY)[1]) / after.size
 
 
 def resized(warp: Floats, old: Size, new: Size) -> Floats:

@@ -1,0 +1,106 @@
+"""A camera that moves, and light that changes."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+from conditions import CONDITIONS, changed, strict
+
+import fmolib
+from fmolib.formats import labels_of
+from fmolib.streaks import Streak, TrackPoint, warp_points
+from fmolib.synthesis.tennis import TennisRally
+from fmolib.video import Video
+from fmolib.video.motion import NO_MOTION, camera_motion, resized
+
+HAND = CONDITIONS["hand-held"]
+CORNERS = [(0, 0), (383, 0), (383, 215), (0, 215)]
+
+
+def texture(seed):
+    return cv2.resize(np.random.default_rng(seed).integers(40, 200, (36, 64), np.uint8), (384, 216))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_known_turn_is_found_in_spite_of_a_player_and_a_change_of_light(seed):
+    warp = HAND.warps(9, (384, 216), seed)[-1]
+    after = cv2.convertScaleAbs(HAND.applied(texture(seed), 0, warp), alpha=1.15)
+    after[60:, 150:220] = texture(99)[60:, 150:220]
+    found = camera_motion(texture(seed), after)
+    assert np.abs(np.subtract(warp_points(CORNERS, found), warp_points(CORNERS, warp))).max() < 0.5
+
+
+def test_a_large_player_is_not_the_camera_and_a_cut_is_no_motion_at_all():
+    before, after = texture(0), texture(0)
+    before[:, 100:240], after[:, 106:246] = texture(1)[:, :140], texture(1)[:, :140]
+    assert camera_motion(before, after) is NO_MOTION
+    assert camera_motion(texture(0), texture(1)) is None
+
+
+def test_a_turn_about_the_middle_stays_one_at_another_size():
+    turn = np.vstack([cv2.getRotationMatrix2D((191.5, 107.5), 20, 1), (0, 0, 1)])
+    expected = cv2.getRotationMatrix2D((959.5, 539.5), 20, 1)
+    assert resized(turn, (384, 216), (1920, 1080))[:2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", list(CONDITIONS)[1:])
+def test_a_small_ball_is_followed_in_any_condition(name):
+    frames, truth = fmolib.Rally(seed=4, frames=32, radius_px=1.3, speed_px=9).clip()
+    assert strict(*changed(CONDITIONS[name], frames, labels_of(truth, None))).f1 > 90
+
+
+def test_a_flash_ends_no_track(rally):
+    pictures, _ = changed(CONDITIONS["a flash every 20 frames"], rally[0], labels_of(rally[1], None))
+    assert fmolib.track(pictures).table.track.nunique() == 1
+
+
+def test_a_traced_outline_lies_where_the_moving_camera_saw_it():
+    frames, truth = fmolib.Rally(seed=7, frames=16, radius_px=18, speed_px=60).clip()
+    warps = CONDITIONS["panning"].warps(16, (768, 432), seed=1)
+    found = fmolib.track([HAND.applied(frame, 0, warp) for frame, warp in zip(frames, warps)]).points
+    traced = [(point.streak.segment, point.frame) for point in found if point.streak.segment]
+    assert len(traced) > 8
+    for mask, frame in traced:
+        middle = np.argwhere(mask.pixels).mean(axis=0)[::-1] + (mask.left, mask.top)
+        assert math.dist(middle, warp_points([truth[frame].streak.centre], warps[frame])[0]) < 8
+
+
+@pytest.fixture(scope="module")
+def tennis():
+    rally = TennisRally(1, shots=2, size=(768, 432))
+    return rally, *zip(*rally)
+
+
+def measured(pictures, points, corners):
+    """The events of a perfect track, so that only the camera's motion is on trial."""
+    return fmolib.Track(points, Video(pictures), range(len(pictures)), 0).measure("tennis", corners).events
+
+
+def at(frame, xy):
+    return TrackPoint(frame, frame / 30, 1, Streak(xy, xy, xy, 2))
+
+
+@pytest.mark.parametrize("name", ["hand-held", "panning", "zooming by 15%"])
+def test_the_cameras_motion_is_neither_a_hit_nor_part_of_a_call(tennis, name):
+    rally, frames, truth = tennis
+    warps = CONDITIONS[name].warps(len(frames), (768, 432))
+    pictures = [HAND.applied(frame, 0, warp) for frame, warp in zip(frames, warps)]
+    points = [at(p.frame, warp_points([p.streak.centre], warps[p.frame])[0]) for p in truth]
+    events = measured(pictures, points, rally.corners)
+    assert events.kind.tolist() == ["bounce", "hit", "bounce"]
+    assert (abs(events.inside_m[::2] - [inside for _, inside in rally.bounces]) < events.margin_m[::2]).all()
+    assert events.km_per_h[1] == pytest.approx(rally.hits[0][1], rel=0.1)
+    times = np.array([time for time, _ in rally.bounces]) + rally.camera.shutter / 60
+    for event, spot in zip(events[::2].itertuples(), rally.camera.project(rally.flight.at(times))[0]):
+        assert math.dist((event.x, event.y), warp_points([spot], warps[round(event.frame)])[0]) < 3
+
+
+def test_only_the_main_camera_makes_calls_after_a_title_and_around_a_replay(tennis):
+    rally, frames, truth = tennis
+    ball = [point.streak.centre for point in truth]
+    title = [(np.zeros_like(frames[0]), None)] * 8
+    replay = [(np.ascontiguousarray(frame[::-1, ::-1]), xy) for frame, xy in zip(frames[:36], ball)]
+    pictures, places = zip(*title, *zip(frames, ball), *replay, *zip(frames, ball))
+    events = measured(list(pictures), [at(frame, xy) for frame, xy in enumerate(places) if xy], rally.corners)
+    assert events.call[events.kind == "bounce"].notna().tolist() == [True, True, False, True, True]
