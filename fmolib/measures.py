@@ -94,11 +94,8 @@ def measure(
             speeds += [(frames[at], times[at], number, *speed) for at, *speed in _speeds(leg, fit, times, height)]
             if leg.start and leg.start.kind != "break":
                 frame = float(np.interp(leg.start.time_s, times, frames))
-                warp = bearings.get(round(frame), Bearing()).warp
-                x, y = warp_points([(leg.start.position.real * height, leg.start.position.imag * height)], warp)[0]
-                events.append(
-                    _describe(leg.start, leg, fit, known, height) | {"frame": frame, "track": number, "x": x, "y": y}
-                )
+                row = _describe(leg.start, leg, fit, known, bearings.get(round(frame), Bearing()), height)
+                events.append({"frame": frame, "track": number} | row)
     speed_table = pd.DataFrame(speeds, columns=SPEED_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
     event_table = pd.DataFrame(events, columns=EVENT_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
     decimals = dict.fromkeys(EVENT_COLUMNS, 2) | {"time_s": 4, "px_per_s": 0, "km_per_h": 1, "km_per_h_error": 1}
@@ -122,16 +119,18 @@ def _speeds(leg: Leg, fit: Fit | None, times: np.ndarray, height: int) -> Iterat
     return zip(range(first, stop), px_per_s * height, fit.km_per_h(during) if fit else during * np.nan)
 
 
-def _describe(event: Event, leg: Leg, fit: Fit | None, view: View | None, height: int) -> dict[str, object]:
+def _describe(
+    event: Event, leg: Leg, fit: Fit | None, view: View | None, bearing: Bearing, height: int
+) -> dict[str, object]:
+    place = event.position.real * height, event.position.imag * height
+    x, y = warp_points([place], bearing.warp)[0]
     px_per_s = abs(leg.arcs[0].curve(event.time_s).deriv()(0)) * height
-    row: dict[str, object] = {"time_s": event.time_s, "kind": event.kind, "px_per_s": px_per_s}
+    row: dict[str, object] = {"time_s": event.time_s, "kind": event.kind, "x": x, "y": y, "px_per_s": px_per_s}
     if fit:
         speed = float(fit.km_per_h(np.array(event.time_s)))
         row |= {"km_per_h": speed, "km_per_h_error": speed * fit.doubt}
     if view and event.kind == "bounce":
-        spot, inside, margin = view.call(
-            (event.position.real * height, event.position.imag * height), event.error * height
-        )
+        spot, inside, margin = view.call(place, (event.error + bearing.error) * height)
         call = "too close" if abs(inside) <= margin else "in" if inside > 0 else "out"
         row |= {"court_x_m": spot[0], "court_y_m": spot[1], "inside_m": inside, "margin_m": margin, "call": call}
     return row

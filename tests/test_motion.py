@@ -8,8 +8,10 @@ import pytest
 from conditions import CONDITIONS, changed, strict
 
 import fmolib
-from fmolib.formats import labels_of
-from fmolib.streaks import Streak, TrackPoint, warp_points
+from fmolib.detection.pictures import distinct_pictures
+from fmolib.detection.steadying import steadied
+from fmolib.formats import Labels, labels_of
+from fmolib.streaks import Mask, Streak, TrackPoint, warp_points
 from fmolib.synthesis.tennis import TennisRally
 from fmolib.video import Video
 from fmolib.video.motion import NO_MOTION, camera_motion, resized
@@ -50,9 +52,34 @@ def test_a_small_ball_is_followed_in_any_condition(name):
     assert strict(*changed(CONDITIONS[name], frames, labels_of(truth, None))).f1 > 90
 
 
-def test_a_flash_ends_no_track(rally):
-    pictures, _ = changed(CONDITIONS["a flash every 20 frames"], rally[0], labels_of(rally[1], None))
-    assert fmolib.track(pictures).table.track.nunique() == 1
+def prepared(name, count=8):
+    """What the network is given for a scene in which nothing moves."""
+    scene = cv2.resize(np.dstack([texture(0)] * 3), (768, 432))
+    return list(distinct_pictures(Video(changed(CONDITIONS[name], [scene] * count, Labels({}))[0]), 768 * 432))
+
+
+@pytest.mark.parametrize("name", ["hand-held", "panning", "zooming by 15%"])
+def test_a_steadied_scene_stands_still(name):
+    window = prepared(name)
+    raw, steady = ([each.planes[0] for each in pictures] for pictures in (window, steadied(window)))
+    assert np.ptp(steady, axis=0).mean() < 3 < 10 < np.ptp(raw, axis=0).mean()
+
+
+def test_flicker_is_evened_out():
+    pictures = prepared("flicker of 10%", 20)
+    assert np.ptp([picture.planes[0].mean() for picture in pictures]) < 3  # from 20
+
+
+def test_a_dazzling_flash_is_no_cut(rally):
+    frames = rally[0].copy()
+    frames[10] = cv2.add(frames[10] // 2, (130, 130, 130, 0))
+    assert fmolib.track(frames).table.track.nunique() == 1
+
+
+def test_a_streak_moves_with_its_pixels_and_loses_those_outside():
+    streak = Streak((3, 4), (5, 4), (7, 4), 1, segment=Mask(2, 3, np.ones((3, 7), bool)))
+    moved = streak.warped(np.array([[1, 0, 10], [0, 1, -2], [0, 0, 1]], float), (16, 9))
+    assert (moved.start, moved.end, moved.segment.box) == ((13, 2), (17, 2), (12, 1, 4, 3))
 
 
 def test_a_traced_outline_lies_where_the_moving_camera_saw_it():

@@ -12,7 +12,6 @@ from fmolib.streaks import Floats, Pixels, Streak, TrackPoint, warp_points
 from fmolib.video import Frame, fit_size
 from fmolib.video.motion import NO_MOTION, PIXELS, camera_motion, resized
 
-STILL_STRIDE = 4  # a camera that stands still is checked on one frame in this many
 UNCHANGED = 4  # grey levels
 MAX_TURN = 0.7  # in picture widths; further round, a flat picture stretches too much
 
@@ -22,6 +21,11 @@ class Bearing(NamedTuple):
 
     shot: int = 0
     warp: Floats = NO_MOTION
+
+    @property
+    def error(self) -> float:
+        """About how far off it may be, in picture heights."""
+        return 0 if self.warp is NO_MOTION else 0.003
 
 
 class _Sight(NamedTuple):
@@ -35,19 +39,18 @@ def find_bearings(frames: Iterable[Frame]) -> dict[int, Bearing]:
     last, length, longest = None, 0, 0
     for frame in frames:
         size = fit_size(frame.size, PIXELS, 2)
+        luma = frame.yuv(size)[0]
         if last is None:
-            last = anchor = opening = main = _Sight(frame.yuv(size)[0], Bearing())
-        elif last.bearing.warp is not NO_MOTION or frame.index % STILL_STRIDE == 0:
-            luma = frame.yuv(size)[0]
-            if seen := _match(luma, anchor, last.bearing.warp @ np.linalg.inv(anchor.bearing.warp)):
-                last = seen
-            elif seen := _match(luma, last) or _unchanged(luma, last):
-                anchor, last = last, seen
-            elif seen := _match(luma, main):  # a broadcast returns to its main camera
-                anchor, opening, last, length = main, main, seen, longest
-            else:
-                last = anchor = opening = _Sight(luma, Bearing(frame.index))
-                length = 0
+            last = anchor = opening = main = _Sight(luma, Bearing())
+        elif seen := _match(luma, anchor, last.bearing.warp @ np.linalg.inv(anchor.bearing.warp)):
+            last = seen
+        elif seen := _match(luma, last) or _unchanged(luma, last):
+            anchor, last = last, seen
+        elif seen := _match(luma, main):  # a broadcast returns to its main camera
+            anchor, opening, last, length = main, main, seen, longest
+        else:
+            last = anchor = opening = _Sight(luma, Bearing(frame.index))
+            length = 0
         length += 1
         if length > longest:
             main, longest = opening, length

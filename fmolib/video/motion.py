@@ -22,28 +22,37 @@ def camera_motion(before: Pixels, after: Pixels, guess: Floats = NO_MOTION) -> F
 
     It is NO_MOTION itself where about as much of the scene stood still.
     """
-    if changed_share(before, after) < QUIET * changed_share(before[1:, 1:], before[:-1, :-1]):
-        return NO_MOTION
-    height, width = before.shape
-    grid = np.mgrid[SPACING // 2 : width : SPACING, SPACING // 2 : height : SPACING].T.reshape(-1, 1, 2)
-    if len(grid := grid.astype(np.float32)) < LEAST_POINTS:
-        return None
     after = cv2.convertScaleAbs(after, alpha=(cv2.mean(before)[0] + 1) / (cv2.mean(after)[0] + 1))
-    moved = cv2.perspectiveTransform(grid, guess)
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, grid, moved, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, minEigThreshold=LEAST_TEXTURE, **FLOW
-    )
-    start, end = grid[found == 1], moved[found == 1]
-    still = np.count_nonzero(np.linalg.norm(end - start, axis=1) < STILL)
+    change = changed_share(before, after)
+    if change < QUIET * changed_share(before[1:, 1:], before[:-1, :-1]):
+        return NO_MOTION
+    start, end = _followed(before, after, guess)
     if len(start) < LEAST_POINTS:
         return None
-    if still > 0.6 * len(start):
+    # If most of the picture changed, what stood still is a caption or a logo.
+    still = (np.linalg.norm(end - start, axis=1) < STILL) & (change < 0.5)
+    if still.mean() > 0.6:
         return NO_MOTION
     warp, agreed = cv2.findHomography(start, end, cv2.RANSAC, AGREES, maxIters=100)
-    agreeing = start[:0] if warp is None else start[agreed[:, 0] == 1]
-    if len(agreeing) < max(LEAST_POINTS, 1.5 * still):
-        return NO_MOTION if still >= LEAST_POINTS else None
-    return warp if cv2.contourArea(cv2.convexHull(agreeing)) > LEAST_COVER * width * height else None
+    agrees = np.zeros_like(still) if warp is None else agreed[:, 0] == 1
+    # The middle of a zoom stands still and agrees, so it speaks for neither side.
+    if (agrees & ~still).sum() < max(LEAST_POINTS, 1.5 * (still & ~agrees).sum()):
+        return NO_MOTION if still.sum() >= LEAST_POINTS else None
+    return warp if cv2.contourArea(cv2.convexHull(start[agrees])) > LEAST_COVER * before.size else None
+
+
+def _followed(before: Pixels, after: Pixels, guess: Floats) -> tuple[Floats, Floats]:
+    """The (N, 2) places, in each picture, of those points of a grid that can be followed."""
+    height, width = before.shape
+    grid = np.mgrid[:width:SPACING, :height:SPACING].T.reshape(-1, 1, 2).astype(np.float32) + SPACING // 2
+    # Lucas-Kanade only shifts its patches, so the guessed turn and zoom are undone first.
+    undone = cv2.warpPerspective(
+        after, guess, (width, height), None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+    )
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, undone, grid, None, minEigThreshold=LEAST_TEXTURE, **FLOW)
+    moved = cv2.perspectiveTransform(moved, guess)
+    kept = (found == 1) & ((moved >= 0) & (moved < (width, height))).all(axis=2)
+    return grid[kept], moved[kept]
 
 
 def changed_share(before: Pixels, after: Pixels) -> float:
