@@ -61,8 +61,9 @@ def prepared(name, count=8):
 @pytest.mark.parametrize("name", ["hand-held", "panning", "zooming by 15%"])
 def test_a_steadied_scene_stands_still(name):
     window = prepared(name)
-    raw, steady = ([each.planes[0] for each in pictures] for pictures in (window, steadied(window)))
-    assert np.ptp(steady, axis=0).mean() < 3 < 10 < np.ptp(raw, axis=0).mean()
+    middle = window[4].planes[0]
+    raw, steady = (max(cv2.absdiff(each.planes[0], middle).mean() for each in w) for w in (window, steadied(window)))
+    assert steady < cv2.absdiff(middle[1:], middle[:-1]).mean() < raw / 2  # less than a shift of one pixel
 
 
 def test_flicker_is_evened_out():
@@ -70,10 +71,16 @@ def test_flicker_is_evened_out():
     assert np.ptp([picture.planes[0].mean() for picture in pictures]) < 3  # from 20
 
 
-def test_a_dazzling_flash_is_no_cut(rally):
-    frames = rally[0].copy()
-    frames[10] = cv2.add(frames[10] // 2, (130, 130, 130, 0))
-    assert fmolib.track(frames).table.track.nunique() == 1
+def test_a_dazzling_flash_is_no_cut_but_another_scene_is():
+    frames = [
+        texture(0),
+        texture(0) // 8 + 200,
+        texture(0),
+        *(np.roll(texture(0), n, 1) for n in (1, 2, 3)),
+        texture(1),
+    ]
+    pictures = distinct_pictures(Video([np.dstack([frame] * 3) for frame in frames]), 768 * 432)
+    assert [picture.cut for picture in pictures] == [False] * 6 + [True]
 
 
 def test_a_streak_moves_with_its_pixels_and_loses_those_outside():
