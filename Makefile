@@ -39,6 +39,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/conditions.py
 	$(BIN)/python benchmarks/footage.py
 	$(BIN)/python benchmarks/footage.py adapt
 
@@ -46,8 +47,11 @@ benchmark: $(READY)
 enet-small enet-large: $(READY)
 	$(TRAIN) --recipe $@ --out $(SHIPPED)/$@.safetensors
 
-streaknet: runs/streaknet-4.safetensors
-	$(TRAIN) --recipe streaknet --start $< --out $(SHIPPED)/streaknet.safetensors
+streaknet: runs/streaknet-5.safetensors
+	cp $< $(SHIPPED)/streaknet.safetensors
+
+runs/streaknet-5.safetensors: runs/streaknet-4.safetensors
+	$(TRAIN) --recipe streaknet --start $< --out $@
 
 LATER_ROUNDS := runs/streaknet-2.safetensors runs/streaknet-3.safetensors runs/streaknet-4.safetensors
 runs/streaknet-2.safetensors: runs/streaknet-1.safetensors

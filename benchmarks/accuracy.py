@@ -152,9 +152,9 @@ if __name__ == "__main__":
     with patch("fmolib.detection.outlines.LEAST_RADIUS", math.inf):
         worth["large outlines not traced"] = pooled(score("streaknet", {"": link})[""])
     for path in ROUNDS:
-        worth[f"training stopped after round {path.stem[-1]}"] = pooled(score(path, {"": link})[""])
+        worth[f"trained afresh, after round {path.stem[-1]}"] = pooled(score(path, {"": link})[""])
     method = (
-        "`make benchmark`; one part changed in each row. The training rows need the files that `make streaknet` "
-        "leaves in `runs/`."
+        "`make benchmark`; one part changed in each row. The training rows score what `make streaknet` leaves in "
+        "`runs/`. They are a second run of the recipes, not the shipped weights' own."
     )
     publish("ingredients", "What each ingredient is worth", worth, method, "tracker")

@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import cv2
 from common import FMO, publish, rallies, run, timed
+from conditions import CONDITIONS
 from forms import H264, ffmpeg
 
 import fmolib
@@ -15,7 +16,7 @@ from fmolib import datasets
 from fmolib.recipes import RECIPES
 from fmolib.reproduction import following
 from fmolib.teaching import make_generator
-from fmolib.video import Video
+from fmolib.video import Video, write_video
 
 FRAMES, REPEATS, HOUR = 5000, 3, 108_000
 
@@ -35,6 +36,14 @@ def looped(source, target, frames):
                     out.mux(packet)
                 done, offset = done + len(packets), offset + span
     return target
+
+
+def hand_held(source, folder):
+    video, hand = Video(source), CONDITIONS["hand-held"]
+    warps = hand.warps(video.count, video.size)
+    pictures = ((frame.time_s, hand.applied(frame.rgb(), 0, warp)) for frame, warp in zip(video, warps))
+    write_video(folder / "shaken.mp4", pictures, video.fps)
+    return folder / "shaken.mp4"
 
 
 def bare(path):
@@ -75,6 +84,8 @@ if __name__ == "__main__":
             rows[label] = beside_decoding(looped(source, folder / "long.mp4", FRAMES), out, REPEATS)
         ffmpeg("-i", clips[0], "-vf", "scale=1920:1080", *H264.split(), folder / "hd.mp4")
         rows["1080p badminton"] = beside_decoding(looped(folder / "hd.mp4", folder / "long.mp4", FRAMES // 2), out, 1)
+        shaken = hand_held(clips[0], folder)
+        rows["720p badminton, hand-held"] = beside_decoding(looped(shaken, folder / "long.mp4", FRAMES), out, 1)
         for label, frames in (("ten times as long", 10 * FRAMES), ("an hour", HOUR)):
             seconds, peak = run(*FMO, "track", looped(clips[0], folder / "long.mp4", frames), "--out", out)
             rows[f"720p badminton, {label}"] = {
@@ -85,7 +96,7 @@ if __name__ == "__main__":
     method = (
         "`make benchmark`. The whole `fmo track` command, start-up included, in turn with a bare "
         "`cv2.VideoCapture.read` "
-        f"loop, on a real rally repeated. The first two rows are the middle of {REPEATS} runs."
+        f"loop, on a real rally repeated. The first two rows are the middle of {REPEATS} runs. The hand is simulated."
     )
     publish("speed", "Speed and memory", rows, method, "video")
 

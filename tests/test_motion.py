@@ -21,7 +21,8 @@ CORNERS = [(0, 0), (383, 0), (383, 215), (0, 215)]
 
 
 def texture(seed):
-    return cv2.resize(np.random.default_rng(seed).integers(40, 200, (36, 64), np.uint8), (384, 216))
+    tiles = np.random.default_rng(seed).integers(40, 200, (27, 48), np.uint8)
+    return cv2.blur(np.kron(tiles, np.ones((8, 8), np.uint8)), (2, 2))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -52,7 +53,7 @@ def test_a_small_ball_is_followed_in_any_condition(name):
     assert strict(*changed(CONDITIONS[name], frames, labels_of(truth, None))).f1 > 90
 
 
-def prepared(name, count=8):
+def prepared(name, count=12):
     """What the network is given for a scene in which nothing moves."""
     scene = cv2.resize(np.dstack([texture(0)] * 3), (768, 432))
     return list(distinct_pictures(Video(changed(CONDITIONS[name], [scene] * count, Labels({}))[0]), 768 * 432))
@@ -61,7 +62,7 @@ def prepared(name, count=8):
 @pytest.mark.parametrize("name", ["hand-held", "panning", "zooming by 15%"])
 def test_a_steadied_scene_stands_still(name):
     window = prepared(name)
-    middle = window[4].planes[0]
+    middle = window[len(window) // 2].planes[0]
     raw, steady = (max(cv2.absdiff(each.planes[0], middle).mean() for each in w) for w in (window, steadied(window)))
     assert steady < cv2.absdiff(middle[1:], middle[:-1]).mean() < raw / 2  # less than a shift of one pixel
 

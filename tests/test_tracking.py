@@ -146,6 +146,19 @@ def test_what_is_not_the_ball_does_not_rest(other):
     assert {p.state for p in link(landing(other), SIZE)} == {"seen"}
 
 
+def test_a_mark_that_a_pan_brings_by_does_not_rest():
+    scene = np.full((720, 1500), 60, np.uint8)
+    scene[:250] = scene[470:] = np.kron(np.random.default_rng(0).integers(200, size=(10, 60)), np.ones((25, 25)))
+    cv2.circle(scene, (460, 300), 4, 200, -1)
+
+    def panning():
+        for found in landing(lambda luma, time_s: None):
+            found.luma[:] = np.maximum(found.luma * (found.luma == 200), scene[:, 2 * min(found.frame, 28) :][:, :1280])
+            yield found
+
+    assert {p.state for p in link(panning(), SIZE)} == {"seen"}
+
+
 def test_the_linker_streams_with_a_bounded_lag():
     newest = []
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fmolib.streaks import Pixels, Size
 from fmolib.video import Frame, fit_size
-from fmolib.video.motion import changed_share
+from fmolib.video.motion import changed_share, halved
 
 COARSE = 4  # the second scale is this many times smaller
 MAX_REPEATS = 3
@@ -65,9 +65,12 @@ def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Picture]
 def _relit(planes: list[Pixels], like: Pixels) -> list[Pixels]:
     """The planes in nearly the light of the previous picture's Y. Lamps flicker, and cameras change their exposure."""
     ours, theirs = (np.maximum(luma[::24, ::24].ravel(), BLACK + 1) - BLACK for luma in (planes[0], like))
-    gain = min(max(float(np.sort(theirs / ours)[len(ours) // 2]), 0.5), 2) ** KEPT_LIGHT
-    if abs(gain - 1) * ours.mean() < LEAST_FLICKER or not _alike(planes[0], like):
+    # The median ratio, and three standard errors either side of it: under a moving camera, the ratios scatter.
+    ranks = len(ours) // 2 + int(1.5 * len(ours) ** 0.5) * np.array([-1, 0, 1])
+    low, gain, high = np.sort(theirs / ours).take(ranks, mode="clip").clip(0.5, 2).tolist()
+    if low <= 1 <= high or abs(gain - 1) * ours.mean() < LEAST_FLICKER or not _alike(planes[0], like):
         return planes
+    gain **= KEPT_LIGHT
     return [cv2.addWeighted(plane, gain, plane, 0, zero * (1 - gain)) for plane, zero in zip(planes, (BLACK, 128, 128))]
 
 
@@ -75,7 +78,3 @@ def _alike(a: Pixels, b: Pixels) -> bool:
     """Whether two pictures show one scene, in spite of a flash or a jolt."""
     thumbnails = (cv2.resize(luma, (48, 27), interpolation=cv2.INTER_AREA) for luma in (a, b))
     return bool(cv2.matchTemplate(*thumbnails, cv2.TM_CCOEFF_NORMED).item() > 0.85)
-
-
-def halved(plane: Pixels) -> Pixels:
-    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # OpenCV's fastest case

@@ -9,12 +9,13 @@ import torch
 
 from fmolib.detection.merging import distinct
 from fmolib.detection.outlines import lengthened, outlined
-from fmolib.detection.pictures import Picture, distinct_pictures, halved
+from fmolib.detection.pictures import Picture, distinct_pictures
 from fmolib.detection.steadying import steadied
 from fmolib.detection.workers import Runner
 from fmolib.networks.streaknet import StreakNet, pack
 from fmolib.streaks import Detections, Pixels, Size, Streak
 from fmolib.video import Frame
+from fmolib.video.motion import halved
 
 TRAINED_FPS = 30
 MAX_STRIDE = 8

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fmolib.streaks import Floats, Pixels, Streak, TrackPoint, warp_points
+from fmolib.streaks import Floats, Pixels, Point, Streak, TrackPoint, warp_points
 from fmolib.video import Frame, fit_size
 from fmolib.video.motion import NO_MOTION, PIXELS, camera_motion, resized
 
 UNCHANGED = 4  # grey levels
-MAX_TURN = 0.7  # in picture widths; further round, a flat picture stretches too much
+# In picture widths: with more, two pictures share too little to match well; a flat picture stretches too much.
+MAX_MATCH, MAX_TURN = 0.06, 1.5
 
 
 class Bearing(NamedTuple):
@@ -42,6 +43,8 @@ def find_bearings(frames: Iterable[Frame]) -> dict[int, Bearing]:
         luma = frame.yuv(size)[0]
         if last is None:
             last = anchor = opening = main = _Sight(luma, Bearing())
+        elif anchor is not opening and (seen := _match(luma, opening, last.bearing.warp)):
+            anchor, last = opening, seen
         elif seen := _match(luma, anchor, last.bearing.warp @ np.linalg.inv(anchor.bearing.warp)):
             last = seen
         elif seen := _match(luma, last) or _unchanged(luma, last):
@@ -60,12 +63,17 @@ def find_bearings(frames: Iterable[Frame]) -> dict[int, Bearing]:
 
 
 def _match(luma: Pixels, known: _Sight, guess: Floats = NO_MOTION) -> _Sight | None:
-    if (step := camera_motion(known.luma, luma, guess)) is None:
+    if _reach(guess, luma) > MAX_MATCH or (step := camera_motion(known.luma, luma, guess)) is None:
         return None
     warp = known.bearing.warp if step is NO_MOTION else step @ known.bearing.warp
-    middle = luma.shape[1] / 2, luma.shape[0] / 2
-    near = math.dist(warp_points([middle], warp)[0], middle) < MAX_TURN * luma.shape[1]
-    return _Sight(luma, Bearing(known.bearing.shot, warp)) if near else None
+    return _Sight(luma, Bearing(known.bearing.shot, warp)) if _reach(warp, luma) < MAX_TURN else None
+
+
+def _reach(warp: Floats, luma: Pixels) -> float:
+    """The furthest that a corner of the picture moves, in its widths."""
+    height, width = luma.shape
+    corners: list[Point] = [(0, 0), (width, 0), (width, height), (0, height)]
+    return max(map(math.dist, corners, warp_points(corners, warp))) / width
 
 
 def _unchanged(luma: Pixels, last: _Sight) -> _Sight | None:

@@ -9,7 +9,7 @@ from itertools import count
 from fmolib.streaks import Detections, Pixels, Size, State, Streak, TrackPoint
 from fmolib.tracking.chains import LinkerSettings, Node, best_chains
 from fmolib.tracking.flights import Flight, flying_moments, trimmed
-from fmolib.tracking.resting import MAX_REST_S, Landing
+from fmolib.tracking.resting import MAX_REST_S, Landing, camera_stands
 
 MAX_BALLS = 4
 FURTHER_BALL_SCORE = 0.6  # beside the best chain, only sure candidates count
@@ -101,7 +101,8 @@ def _watch_landings(
     for flight in flights:
         end, ending = flight.chain[-1], [node for node in flight.chain if node.luma is not None][-8:]
         earlier = [luma for clock_s, luma in pictures if 0.1 < end.clock_s - clock_s < 1.5][::4]
-        if ending and earlier and due[0].step <= end.step <= due[-1].step:
+        ends = due[0].step <= end.step <= due[-1].step
+        if ends and ending and earlier and camera_stands(earlier[0], earlier[-1]):
             landings[flight] = Landing(ending, earlier)
     for flight, landing in list(landings.items()):
         # If play goes on so soon, the ball was only hidden.

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from fmolib.streaks import Pixels
+from fmolib.video.motion import halved
 
 REACH = 0.045  # how far around the spot to look, in picture heights
 MAX_PAN = 0.04  # between the two pictures
@@ -18,7 +19,7 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
 
     Positions (x + iy) and `radius` are in picture heights. Broad changes of light, as from a lamp, do not count.
     """
-    before, after = (cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for luma in (before, after))
+    before, after = halved(before), halved(after)
     height = min(before.shape)
     half, pan, step = round((REACH + radius) * height), round(MAX_PAN * height), (end - start) * height
 

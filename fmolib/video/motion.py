@@ -33,7 +33,7 @@ def camera_motion(before: Pixels, after: Pixels, guess: Floats = NO_MOTION) -> F
     still = (np.linalg.norm(end - start, axis=1) < STILL) & (change < 0.5)
     if still.mean() > 0.6:
         return NO_MOTION
-    warp, agreed = cv2.findHomography(start, end, cv2.RANSAC, AGREES, maxIters=100)
+    warp, agreed = cv2.findHomography(start, end, cv2.USAC_ACCURATE, AGREES, maxIters=100)
     agrees = np.zeros_like(still) if warp is None else agreed[:, 0] == 1
     # The middle of a zoom stands still and agrees, so it speaks for neither side.
     if (agrees & ~still).sum() < max(LEAST_POINTS, 1.5 * (still & ~agrees).sum()):
@@ -64,3 +64,7 @@ def resized(warp: Floats, old: Size, new: Size) -> Floats:
     x, y = np.divide(new, old)
     scaling = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
     return scaling @ warp @ np.linalg.inv(scaling)
+
+
+def halved(plane: Pixels) -> Pixels:
+    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # OpenCV's fastest case
