@@ -146,7 +146,7 @@ def test_what_is_not_the_ball_does_not_rest(other):
     assert {p.state for p in link(landing(other), SIZE)} == {"seen"}
 
 
-def test_a_mark_that_a_pan_brings_by_does_not_rest():
+def test_under_a_pan_a_ball_on_a_plain_floor_flies_and_a_mark_there_does_not_rest():
     scene = np.full((720, 1500), 60, np.uint8)
     scene[:250] = scene[470:] = np.kron(np.random.default_rng(0).integers(200, size=(10, 60)), np.ones((25, 25)))
     cv2.circle(scene, (460, 300), 4, 200, -1)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from fmolib.streaks import Pixels
-from fmolib.video.motion import halved
+from fmolib.streaks import Pixels, warp_points
+from fmolib.video.motion import NO_MOTION, camera_motion, halved, undone
 
 REACH = 0.045  # how far around the spot to look, in picture heights
 MAX_PAN = 0.04  # between the two pictures
@@ -39,9 +39,14 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
     bar = CLEARLY_BETTER * (mismatch(end) + NOISE) - NOISE / 2
     if mismatch(start) < bar:
         return True
-    change = cv2.subtract(before, after, dtype=cv2.CV_32F)
-    if mismatch(start) < UNCHANGED and abs(change - cv2.blur(change, (half, half))).mean() < UNCHANGED:
-        return True  # a plain wall or sky cannot tell, but the camera is still
-    # The camera may be moving, so find where the surroundings went.
+    # A plain wall or sky cannot tell, but the rest of the picture can.
+    warp = camera_motion(before, after)
+    warp = NO_MOTION if warp is None else warp
+    scenery = complex(*warp_points([(start.real * height, start.imag * height)], warp)[0]) / height
+    if mismatch(scenery) < UNCHANGED and abs(end - scenery) > abs(end - start) / 2:
+        change = cv2.subtract(before, undone(after, warp), dtype=cv2.CV_32F)
+        if abs(change - cv2.blur(change, (half, half))).mean() < UNCHANGED:
+            return True
+    # Near things shift more than far ones as a camera travels, so find where the surroundings went.
     x, y = cv2.minMaxLoc(cv2.matchTemplate(patch(after, start, pan), first, cv2.TM_SQDIFF, mask=around))[2]
     return any(mismatch(start + (complex(x - pan, y - pan) + part) / height) < bar for part in PARTS_OF_A_PIXEL)

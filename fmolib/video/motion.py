@@ -46,13 +46,17 @@ def _followed(before: Pixels, after: Pixels, guess: Floats) -> tuple[Floats, Flo
     height, width = before.shape
     grid = np.mgrid[:width:SPACING, :height:SPACING].T.reshape(-1, 1, 2).astype(np.float32) + SPACING // 2
     # Lucas-Kanade only shifts its patches, so the guessed turn and zoom are undone first.
-    undone = cv2.warpPerspective(
-        after, guess, (width, height), None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
-    )
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, undone, grid, None, minEigThreshold=LEAST_TEXTURE, **FLOW)
+    after = undone(after, guess)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, grid, None, minEigThreshold=LEAST_TEXTURE, **FLOW)
     moved = cv2.perspectiveTransform(moved, guess)
     kept = (found == 1) & ((moved >= 0) & (moved < (width, height))).all(axis=2)
     return grid[kept], moved[kept]
+
+
+def undone(after: Pixels, warp: Floats) -> Pixels:
+    """The later picture, as it would be without the camera's motion."""
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    return cv2.warpPerspective(after, warp, after.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
 
 
 def changed_share(before: Pixels, after: Pixels) -> float:
