@@ -56,7 +56,7 @@ def calls(video, folder, rally, length_s):
     api("shown in Jupyter", track._repr_html_)
     api(".render()", lambda: track.render(folder / "overlay.mp4"))
     api(".measure()", track.measure)
-    measures = api(".measure(court)", lambda: track.measure("tennis", rally.corners))
+    measures = api(".measure(court), afterwards", lambda: track.measure("tennis", rally.corners))
     api("measures shown in Jupyter", measures._repr_html_)
     api("live(), with decoding to RGB", lambda: list(fmolib.live(frame.rgb() for frame in track.video)))
     api("follow()", lambda: fmolib.follow(video, box))

@@ -162,7 +162,8 @@ def measure(
     with _bar("tracking") as progress:
         options: dict[str, Any] = {"fps": fps, "start": start, "end": end, "device": device, "progress": progress}
         found = fmolib.load(track, source) if track else fmolib.track(source, model, **options)
-    result = found.measure(court, points)
+    with _bar("measuring") as progress:
+        result = found.measure(court, points, progress)
     result.save(out, speeds, plot)
     _summarise(source, repr(result), out, speeds, plot)
 

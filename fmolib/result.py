@@ -1,8 +1,7 @@
 """A finished track, which can save, show, score and measure itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from fmolib import formats, metrics
@@ -35,6 +34,7 @@ class Track:
     video: Video
     frames: range
     seconds: float
+    _bearings: dict[int, Bearing] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -60,8 +60,15 @@ class Track:
 
         return plot_track(next(iter(self.video)), self.table)
 
-    def measure(self, court: str | tuple[float, float] | None = None, corners: Sequence[Point] = ()) -> "Measures":
+    def measure(
+        self,
+        court: str | tuple[float, float] | None = None,
+        corners: Sequence[Point] = (),
+        progress: Progress | None = None,
+    ) -> "Measures":
         """Hits, bounces and speeds. With a court and its four corners, also line calls and km/h.
+
+        The first call reads the video again, to find how the camera moved.
 
         Args:
             court: A name from `fmolib.measuring.court.COURTS`, or a rectangle's (width, length) in metres.
@@ -71,13 +78,10 @@ class Track:
         from fmolib.measures import measure, view_of
 
         view_of(court, corners, self.video.size)  # refuses bad ones before the video is read
-        return replace(measure(self.points, self.video.size, court, corners, self.bearings), inputs=self.video.files)
-
-    @cached_property
-    def bearings(self) -> dict[int, Bearing]:
-        """Where the camera points in each frame. Finding that reads the video again."""
-        until = self.points[-1].frame + 1 if self.points else 0
-        return find_bearings(reread(self.video, range(self.frames.start, until), None))
+        if self.points and not self._bearings:
+            played = range(self.frames.start, self.points[-1].frame + 1)
+            self._bearings.update(find_bearings(reread(self.video, played, progress)))
+        return replace(measure(self.points, self.video.size, court, corners, self._bearings), inputs=self.video.files)
 
     def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
         """Compare with a label file, or with a synthetic clip's true track."""
