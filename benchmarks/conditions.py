@@ -67,6 +67,7 @@ CONDITIONS = {
     "panning": Condition(sway=((3, 18),)),
     "zooming by 15%": Condition(zoom=0.15),
     "flicker of 10%": Condition(light=lambda number, rows: 1 + 0.1 * math.sin(2.1 * number)),
+    "flicker of 25%": Condition(light=lambda number, rows: 0.85 * (1 + 0.25 * math.sin(2.1 * number))),
     "rolling bands of 4%": Condition(light=lambda number, rows: 1 + 0.04 * np.sin(19 * rows + 2.1 * number)),
     "rolling bands of 10%": Condition(light=lambda number, rows: 1 + 0.1 * np.sin(10 * rows + 2.1 * number)),
     "a flash every 20 frames": Condition(light=lambda number, rows: 1 + 0.4 * (number % 20 == 10)),

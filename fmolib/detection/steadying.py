@@ -13,6 +13,8 @@ from fmolib.detection.pictures import Picture
 from fmolib.streaks import Floats, Pixels, Size, Streak
 from fmolib.video.motion import NO_MOTION, camera_motion, resized
 
+JITTER = 0.6  # the network bears this little, and warping would blur the ball
+
 
 class Steadied(NamedTuple):
     """A picture's YUV planes as the fixed camera sees them, and the way back to the source picture."""
@@ -28,7 +30,7 @@ def steadied(window: Sequence[Picture]) -> list[Steadied]:
     """The window from its middle picture's camera. Where that stood still, or its motion is unclear, as it was."""
     middle = len(window) // 2
     fixed, as_it_was = window[middle], [Steadied(picture.planes) for picture in window]
-    if all(camera_motion(fixed.halved, window[end].halved) is NO_MOTION for end in (0, -1)):
+    if all(camera_motion(fixed.halved, window[end].halved, quiet=JITTER) is NO_MOTION for end in (0, -1)):
         return as_it_was
     warps = {middle: NO_MOTION}
     for slot in [*range(middle + 1, len(window)), *range(middle - 1, -1, -1)]:

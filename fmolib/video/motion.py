@@ -12,19 +12,19 @@ FLOW = {"winSize": (15, 15), "maxLevel": 3, "criteria": (cv2.TERM_CRITERIA_COUNT
 LEAST_TEXTURE = 1e-3  # a point on a plain wall or a straight line cannot be followed
 STILL, AGREES = 0.4, 0.7
 LEAST_POINTS, LEAST_COVER = 10, 0.15  # with less, it may be a player who moves
-QUIET = 0.2  # of the change that a shift of one pixel would make; below it, no points need be followed
 CHANGE = 12  # grey levels; coding noise stays below it
 NO_MOTION: Floats = np.eye(3)
 
 
-def camera_motion(before: Pixels, after: Pixels, guess: Floats = NO_MOTION) -> Floats | None:
+def camera_motion(before: Pixels, after: Pixels, guess: Floats = NO_MOTION, quiet: float = 0.2) -> Floats | None:
     """The homography from one (H, W) picture to the other, or None if none fits or the first is too plain.
 
-    It is NO_MOTION itself where about as much of the scene stood still.
+    It is NO_MOTION itself where about as much of the scene stood still, or where the change is less than `quiet`
+    times that of a shift by one pixel.
     """
     after = cv2.convertScaleAbs(after, alpha=(cv2.mean(before)[0] + 1) / (cv2.mean(after)[0] + 1))
     change = changed_share(before, after)
-    if change < QUIET * changed_share(before[1:, 1:], before[:-1, :-1]):
+    if change < quiet * changed_share(before[1:, 1:], before[:-1, :-1]):
         return NO_MOTION
     start, end = _followed(before, after, guess)
     if len(start) < LEAST_POINTS:
