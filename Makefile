@@ -60,7 +60,7 @@ runs/streaknet-4.safetensors: runs/streaknet-3.safetensors
 $(LATER_ROUNDS):
 	$(TRAIN) --recipe $(basename $(@F)) --start $^ --out $@
 
-runs/streaknet-1.safetensors: fmolib/recipes.py | $(READY)
+runs/streaknet-1.safetensors: fmolib/ball/recipes.py | $(READY)
 	mkdir -p runs
 	$(TRAIN) --recipe streaknet-1 --out $@
 

@@ -10,12 +10,12 @@ from common import publish, rallies
 
 import fmolib
 from fmolib import datasets, metrics
-from fmolib.detection import Detector
+from fmolib.api.detection import StreakDetector
+from fmolib.ball.linker import link
 from fmolib.formats import labels_of, read_labels
 from fmolib.metrics import Score
+from fmolib.paper.kalman import follow_kalman
 from fmolib.streaks import TrackPoint
-from fmolib.tracking.kalman import follow_kalman
-from fmolib.tracking.linker import link
 from fmolib.video import Video
 
 ROUNDS = sorted((Path(__file__).parents[1] / "runs").glob("streaknet-?.safetensors"))
@@ -51,7 +51,7 @@ def cases(everything):
 
 def score(model, trackers, everything=False):
     """For each tracker, a row for each clip and each pool. Detections are shared."""
-    detector, counts = Detector(model), {name: defaultdict(lambda: defaultdict(Score)) for name in trackers}
+    detector, counts = StreakDetector(model), {name: defaultdict(lambda: defaultdict(Score)) for name in trackers}
     for name, source, labels, protocols, pool in cases(everything):
         video = Video(source)
         found, truth = list(detector(video)), labels and read_labels(labels, video.size)
@@ -133,9 +133,9 @@ if __name__ == "__main__":
             "the default": link,
             "best candidate over 0.5, no linker": best_candidate,
             "the paper's Kalman tracker": follow_kalman,
-            "chains not judged whole": without("fmolib.tracking.flights.Flight.is_convincing", lambda *_: True),
-            "surroundings not checked": without("fmolib.tracking.flights.moves_freely", lambda *_: True),
-            "no resting balls": without("fmolib.tracking.resting.MAX_REST_S", 0),
+            "chains not judged whole": without("fmolib.ball.flights.LinkedFlight.is_convincing", lambda *_: True),
+            "surroundings not checked": without("fmolib.ball.flights.moves_freely", lambda *_: True),
+            "no resting balls": without("fmolib.ball.resting.MAX_REST_S", 0),
         },
         everything=True,
     )
@@ -149,7 +149,7 @@ if __name__ == "__main__":
     publish("errors", "The default tracker's errors, by cause", errors_by_cause(), method, "cause")
 
     worth = {name: pooled(rows) for name, rows in results.items()}
-    with patch("fmolib.detection.outlines.LEAST_RADIUS", math.inf):
+    with patch("fmolib.ball.outlines.LEAST_RADIUS", math.inf):
         worth["large outlines not traced"] = pooled(score("streaknet", {"": link})[""])
     for path in ROUNDS:
         worth[f"trained afresh, after round {path.stem[-1]}"] = pooled(score(path, {"": link})[""])

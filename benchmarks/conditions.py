@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 
 import fmolib
 from fmolib import metrics
-from fmolib.detection.pictures import distinct_pictures
-from fmolib.detection.steadying import Steadied
+from fmolib.ball.preparing import distinct_pictures
+from fmolib.ball.steadying import Steadied
 from fmolib.formats import Labels, labels_of, read_labels
 from fmolib.metrics import Score
 from fmolib.streaks import warp_points
@@ -91,8 +91,8 @@ def strict(pictures, labels, fps=30):
 
 def unaided(*arguments):
     with (
-        patch("fmolib.detection.spots.steadied", lambda window: [Steadied(picture.planes) for picture in window]),
-        patch("fmolib.detection.pictures.LEAST_FLICKER", math.inf),
+        patch("fmolib.ball.detector.steadied", lambda window: [Steadied(picture.planes) for picture in window]),
+        patch("fmolib.ball.preparing.LEAST_FLICKER", math.inf),
     ):
         return strict(*arguments)
 

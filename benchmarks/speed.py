@@ -13,9 +13,9 @@ from forms import H264, ffmpeg
 
 import fmolib
 from fmolib import datasets
-from fmolib.recipes import RECIPES
+from fmolib.api.training import RECIPES
 from fmolib.reproduction import following
-from fmolib.teaching import make_generator
+from fmolib.training import make_generator
 from fmolib.video import Video, write_video
 
 FRAMES, REPEATS, HOUR = 5000, 3, 108_000

@@ -8,26 +8,28 @@ from fmolib.errors import InputError as InputError
 from fmolib.errors import Interrupted as Interrupted
 
 if TYPE_CHECKING:
-    from fmolib.adaptation import adapt as adapt
-    from fmolib.api import evaluate as evaluate
-    from fmolib.api import live as live
-    from fmolib.api import load as load
-    from fmolib.api import synthesize as synthesize
-    from fmolib.api import track as track
-    from fmolib.batches import track_many as track_many
-    from fmolib.result import Track as Track
+    from fmolib.api.adaptation import adapt as adapt
+    from fmolib.api.evaluation import evaluate as evaluate
+    from fmolib.api.many_videos import track_many as track_many
+    from fmolib.api.synthesizing import synthesize as synthesize
+    from fmolib.api.track import Track as Track
+    from fmolib.api.track import load as load
+    from fmolib.api.tracking import live as live
+    from fmolib.api.tracking import track as track
+    from fmolib.api.training import train as train
+    from fmolib.following.target import follow as follow
     from fmolib.synthesis.scenes import Rally as Rally
-    from fmolib.targets import follow as follow
-    from fmolib.teaching import train as train
 
 _HOMES = {
-    "adaptation": ["adapt"],
-    "api": ["evaluate", "live", "load", "synthesize", "track"],
-    "batches": ["track_many"],
-    "result": ["Track"],
+    "api.adaptation": ["adapt"],
+    "api.evaluation": ["evaluate"],
+    "api.many_videos": ["track_many"],
+    "api.synthesizing": ["synthesize"],
+    "api.track": ["Track", "load"],
+    "api.tracking": ["live", "track"],
+    "api.training": ["train"],
+    "following.target": ["follow"],
     "synthesis.scenes": ["Rally"],
-    "targets": ["follow"],
-    "teaching": ["train"],
 }
 __all__ = ["Damaged", "InputError", "Interrupted", *(name for names in _HOMES.values() for name in names)]
 

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import torch
 
 import fmolib
+from fmolib.ball.recipes import ADAPTATION
 from fmolib.networks.weights import load_model
-from fmolib.recipes import ADAPTATION
-from fmolib.teaching import make_generator
+from fmolib.training import make_generator
 
 
 def test_footage_without_a_ball_gains_nothing_and_keeps_the_weights(fmo):
@@ -13,17 +15,13 @@ def test_footage_without_a_ball_gains_nothing_and_keeps_the_weights(fmo):
     cv2.imwrite("ball.png", np.full((20, 20, 3), (0, 0, 255), np.uint8))
     printed, error = fmo("adapt empty.mp4 --out w.safetensors --steps 2 --ball ball.png")
     assert not error and "no gain" in printed
-    torch.testing.assert_close(
-        load_model("w.safetensors").network.state_dict(), load_model("streaknet").network.state_dict()
-    )
+    torch.testing.assert_close(load_model("w.safetensors").tensors, load_model("streaknet").tensors)
 
 
 def test_weakened_weights_learn_the_ball_from_its_own_flights(tmp_path):
     video = fmolib.synthesize(tmp_path / "r.mp4", fmolib.Rally(seed=8, frames=50, speed_px=9))[0]
     weak = load_model("streaknet")
-    with torch.no_grad():
-        weak.network.describe[-1].weight[0] = 0
-        weak.network.describe[-1].bias[0] = 0
+    weak.tensors["describe.4.weight"][0] = weak.tensors["describe.4.bias"][0] = 0
     weak.save(tmp_path / "weak.safetensors")
     result = fmolib.adapt(video, tmp_path / "w.safetensors", weights=tmp_path / "weak.safetensors", steps=40)
     assert result.gained and load_model(tmp_path / "w.safetensors").history[-1]["data"] == ["r.mp4"]
@@ -31,7 +29,7 @@ def test_weakened_weights_learn_the_ball_from_its_own_flights(tmp_path):
 
 def test_held_back_frames_stay_out_of_training(clip):
     whole = make_generator(ADAPTATION, {clip[0]: 1}).backgrounds[0]
-    before, after = make_generator(ADAPTATION, {clip[0]: 1}, held_back=(0.5, 0.75)).backgrounds[:2]
+    before, after = make_generator(replace(ADAPTATION, held_back=(0.5, 0.75)), {clip[0]: 1}).backgrounds[:2]
     assert np.array_equal(before.frames, whole.frames[:12]) and np.array_equal(after.frames, whole.frames[18:])
     truth = fmolib.load(clip[1], clip[0]).points
     assert len(before.ball_spots) > 4 and len(after.ball_spots)

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fmolib
-from fmolib.detection import Detector
-from fmolib.detection.segments import blobs, centred_windows
-from fmolib.detection.spots import _windows
+from fmolib.api.detection import StreakDetector
+from fmolib.ball.detector import _windows
+from fmolib.paper.blobs import blobs
+from fmolib.paper.detector import centred_windows
 from fmolib.streaks import Streak
 from fmolib.video import Video
 
@@ -41,7 +42,7 @@ def test_a_blob_is_measured_in_source_pixels():
 
 def test_repeated_frames_and_cuts_are_noticed(rally):
     frames = [*rally[0][[0, 1, 2, 2, 3, 4, 5]], *(255 - rally[0][6:9])]
-    found = list(Detector("streaknet")(Video(frames)))
+    found = list(StreakDetector("streaknet")(Video(frames)))
     assert [(d.frame, [frame for frame, _ in d.repeats]) for d in found if d.repeats] == [(2, [3])]
     assert [d.frame for d in found if d.cut] == [7]
 

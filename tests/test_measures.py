@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fmolib
-from fmolib.measures import measure
 from fmolib.measuring.court import COURTS, View
+from fmolib.measuring.measures import measure
 from fmolib.streaks import Streak, TrackPoint
 from fmolib.synthesis.tennis import TennisRally
 

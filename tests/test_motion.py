@@ -8,8 +8,8 @@ import pytest
 from conditions import CONDITIONS, changed, strict
 
 import fmolib
-from fmolib.detection.pictures import distinct_pictures
-from fmolib.detection.steadying import steadied
+from fmolib.ball.preparing import distinct_pictures
+from fmolib.ball.steadying import steadied
 from fmolib.formats import Labels, labels_of
 from fmolib.streaks import Mask, Streak, TrackPoint, warp_points
 from fmolib.synthesis.tennis import TennisRally

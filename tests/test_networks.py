@@ -6,18 +6,17 @@ import torch
 from safetensors.torch import save_file
 
 import fmolib
-from fmolib.networks.enet import ENet
-from fmolib.networks.streaknet import pack_rgb
+from fmolib.api.training import RECIPES
+from fmolib.ball.streaknet import StreakNet, pack_rgb
 from fmolib.networks.tuning import available_devices, tuned
 from fmolib.networks.weights import SHIPPED, load_model
-from fmolib.recipes import RECIPES
-from fmolib.teaching import make_generator
-from fmolib.training import fit
+from fmolib.paper.enet import ENet
+from fmolib.training import fit, make_generator
 
 
 def tiny(name, **changes):
     recipe = RECIPES[name]
-    small = {"resolution": (256, 144), "drawn_courts": 1, "batch": 4, "shrunk_share": 0, "start": None}
+    small = {"resolution": (256, 144), "drawn_courts": 1, "batch": 4, "start": None}
     return replace(recipe, settings=replace(recipe.settings, crop_px=48), **small | changes)
 
 
@@ -34,7 +33,7 @@ def test_enet_has_the_published_size_and_keeps_the_resolution(frames):
 def test_tuned_enet_agrees_with_the_plain_one(rally, device, dtype, least_iou):
     frames, truth = rally
     x, y = (int(value) - 48 for value in truth[10].streak.centre)
-    window, plain = torch.from_numpy(frames[None, 8:13, y : y + 96, x : x + 96]), load_model("enet-small").network
+    window, plain = torch.from_numpy(frames[None, 8:13, y : y + 96, x : x + 96]), load_model("enet-small").build(ENet)
     with torch.no_grad():
         expected, got = plain(window) > 0, tuned(plain, torch.device(device), dtype)(window.to(device)).cpu() > 0
     assert expected.sum() > 20
@@ -44,7 +43,7 @@ def test_tuned_enet_agrees_with_the_plain_one(rally, device, dtype, least_iou):
 @pytest.mark.parametrize("device", available_devices())
 @pytest.mark.parametrize(("dtype", "within_px"), [(torch.float32, 0.01), (torch.bfloat16, 0.6), (None, 0.6)])
 def test_tuned_streaknet_agrees_with_the_plain_one(rally, device, dtype, within_px):
-    packed, plain = torch.from_numpy(pack_rgb(rally[0][4:12]))[None], load_model("streaknet").network
+    packed, plain = torch.from_numpy(pack_rgb(rally[0][4:12]))[None], load_model("streaknet").build(StreakNet)
     with torch.no_grad():
         expected, got = plain(packed, 1)[1], tuned(plain, torch.device(device), dtype)(packed.to(device), 1)[1].cpu()
     assert len(expected) == 8
@@ -72,13 +71,13 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, name):
     numbers = []
     resumed = fit(recipe, generator, on_step=lambda step: numbers.append(step.number), **options)
     assert numbers == list(range(5, 13))
-    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict())
+    torch.testing.assert_close(resumed.tensors, whole.tensors)
 
 
 def test_saved_weights_carry_their_recipe_and_can_track(tmp_path, rally):
     model = fmolib.train(tiny("enet-large", start="enet-large"), tmp_path / "w.safetensors", steps=1)
     loaded = load_model(tmp_path / "w.safetensors")
-    torch.testing.assert_close(loaded.network.state_dict(), model.network.state_dict())
+    torch.testing.assert_close(loaded.tensors, model.tensors)
     assert (loaded.resolution, [run["steps_done"] for run in loaded.history][-1]) == ((256, 144), 1)
     assert [path.name for path in tmp_path.iterdir()] == ["w.safetensors"]
     assert fmolib.track(rally[0][:3], tmp_path / "w.safetensors").frames == range(3)

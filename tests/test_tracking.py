@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fmolib.ball.chains import LinkerSettings
+from fmolib.ball.linker import link
+from fmolib.paper.kalman import KalmanTracker, follow_kalman
 from fmolib.streaks import Detections, Streak
-from fmolib.tracking.chains import LinkerSettings
-from fmolib.tracking.kalman import KalmanTracker, follow_kalman
-from fmolib.tracking.linker import link
 
 SIZE = (1280, 720)
 both = pytest.mark.parametrize("tracker", [follow_kalman, link])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fmolib import InputError
-from fmolib.networks.streaknet import pack, pack_rgb
+from fmolib.ball.streaknet import pack, pack_rgb
 from fmolib.video import Video, write_video
 
 

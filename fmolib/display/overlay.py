@@ -3,11 +3,11 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from fmolib.following.poses import Pose
 from fmolib.streaks import Floats, Mask, Pixels, Point, Streak, TrackPoint, overlap
 from fmolib.video import Frame
 
@@ -21,6 +21,13 @@ COLOURS: dict[str, Colour] = {
 }
 TRAIL_S = 0.5
 SHIFT = 4  # OpenCV draws at fractions of a pixel when given positions times 2**SHIFT
+
+
+class TurnedBox(Protocol):
+    """Such as a follower's `Pose`."""
+
+    @property
+    def outline(self) -> np.ndarray: ...
 
 
 def draw_path(picture: Pixels, points: Floats | Sequence[Point], colour: Colour, width: int = 1) -> None:
@@ -47,12 +54,12 @@ def draw_mask(picture: Pixels, mask: Mask, colour: Colour) -> None:
     region[covered] = region[covered] // 2 + np.array(colour, np.uint8) // 2
 
 
-def draw_pose(picture: Pixels, pose: Pose, colour: Colour) -> None:
-    corners = pose.grid(2, 1)[[0, 1, 3, 2, 0]]
+def draw_pose(picture: Pixels, pose: TurnedBox, colour: Colour) -> None:
+    corners = pose.outline
     draw_path(picture, np.column_stack([corners.real, corners.imag]), colour, _line_width(picture))
 
 
-def draw_sighting(picture: Pixels, pose: Pose | None, state: str) -> None:
+def draw_sighting(picture: Pixels, pose: TurnedBox | None, state: str) -> None:
     if pose:
         draw_pose(picture, pose, COLOURS["seen" if state == "visible" else "bridged"])
 

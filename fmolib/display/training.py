@@ -9,6 +9,7 @@ from IPython.display import display
 from fmolib.display.pictures import panels
 from fmolib.display.plots import plot_curves
 from fmolib.networks.weights import Model
+from fmolib.paper.enet import ENet
 from fmolib.streaks import Floats
 from fmolib.synthesis.samples import Sample
 from fmolib.training import Step
@@ -16,11 +17,11 @@ from fmolib.training import Step
 
 def predict(model: Model, samples: Sequence[Sample]) -> Floats:
     """(N, H, W) probabilities. A network that takes fewer frames than a sample has gets the middle ones."""
-    network = model.network.eval()
+    network = model.build(ENet)
     first = (len(samples[0].frames) - network.frames) // 2
     frames = torch.from_numpy(np.stack([sample.frames[first : first + network.frames] for sample in samples]))
     with torch.no_grad():
-        return network(frames.to(next(network.parameters()).device)).sigmoid().cpu().numpy()
+        return network(frames).sigmoid().numpy()
 
 
 def pixel_f1(probabilities: Floats, samples: Sequence[Sample]) -> float:

@@ -1,7 +1,8 @@
 """Close-ups of the frames behind a score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,14 +11,16 @@ from fmolib.display.overlay import COLOURS, draw_ellipse, draw_mask
 from fmolib.display.pictures import Picture, around, panels
 from fmolib.formats import Labels
 from fmolib.metrics import natural_protocol, score_frames
-from fmolib.reproduction.table1 import Results
 from fmolib.streaks import Floats, Pixels
 
 PER_PAGE = 6
 
 
-def verdict_browser(results: Results) -> Callable[[str, str, str, int], Picture]:
-    """A function from sequence, method, kind ("hits", "misses" or "false") and page to a sheet of those frames."""
+def verdict_browser(results: Mapping[str, tuple[Any, Mapping[str, Any]]]) -> Callable[[str, str, str, int], Picture]:
+    """A function from sequence, method, kind ("hits", "misses" or "false") and page to a sheet of those frames.
+
+    `results` has, by name, each sequence with its `truth`, and its track by each method, as Table I gives them.
+    """
     # Decoded once and kept as JPEG, so that turning a page never waits for a video.
     videos = {name: next(iter(tracks.values())).video for name, (_, tracks) in results.items()}
     stills = {name: [cv2.imencode(".jpg", frame.rgb())[1] for frame in video] for name, video in videos.items()}

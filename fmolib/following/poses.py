@@ -40,6 +40,11 @@ class Pose:
         width, height = math.hypot(self.width * cos, self.height * sin), math.hypot(self.width * sin, self.height * cos)
         return self.centre.real - (width - 1) / 2, self.centre.imag - (height - 1) / 2, width, height
 
+    @property
+    def outline(self) -> np.ndarray:
+        """The corners in order, and the first again."""
+        return self.grid(2, 1)[[0, 1, 3, 2, 0]]
+
     def at(self, centre: complex) -> "Pose":
         return replace(self, centre=centre)
 

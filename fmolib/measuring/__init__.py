@@ -1,1 +1,1 @@
-"""The geometry and physics behind `fmolib.measures`."""
+"""From a track to hits, bounces, line calls and km/h."""

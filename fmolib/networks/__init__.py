@@ -1,1 +1,1 @@
-"""The networks, and their weights files."""
+"""What every network needs: a weights file, a device, and speed on that device."""

@@ -1,4 +1,4 @@
-"""Choose a device, and make a trained network fast on it."""
+"""Make a trained network fast on a device, and leave its definition plain."""
 
 import copy
 from typing import TypeVar
@@ -7,31 +7,10 @@ import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from fmolib.errors import InputError
+from fmolib.networks.devices import available_devices, fast_dtype
 
+__all__ = ["available_devices", "channels_last", "tuned"]
 AnyNetwork = TypeVar("AnyNetwork", bound=nn.Module)
-
-
-def available_devices() -> list[str]:
-    """The devices present, best first."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    return [name for name, found in present.items() if found]
-
-
-def choose_device(name: str | None = None) -> torch.device:
-    """The named device, or else the best one."""
-    devices = available_devices()
-    if name is not None and name not in devices:
-        raise InputError(f"device {name!r} is not available; this machine has {', '.join(devices)}")
-    return torch.device(name or devices[0])
-
-
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it. Emulated, it would be slower than float32."""
-    if device.type != "cpu":
-        return torch.float16
-    features = torch.cpu.get_capabilities()
-    return torch.bfloat16 if features.get("avx512_bf16") or features.get("amx_bf16") else torch.float32
 
 
 def tuned(network: AnyNetwork, device: torch.device, dtype: torch.dtype | None = None) -> AnyNetwork:
@@ -48,6 +27,8 @@ def tuned(network: AnyNetwork, device: torch.device, dtype: torch.dtype | None =
         for name, layer in list(layers.named_children()):
             if isinstance(layer, nn.PReLU):
                 setattr(layers, name, _RowPReLU(layer.weight))
+            elif isinstance(layer, nn.MaxPool2d) and layer.kernel_size == 2:
+                setattr(layers, name, _PairwisePool())
     return channels_last(network.to(device, dtype or fast_dtype(device)))
 
 
@@ -65,6 +46,14 @@ class _RowPReLU(nn.Module):
             self._rows[width] = self.weight.repeat(width)
         rows = torch.prelu(pixels.reshape(-1, width * x.shape[1]), self._rows[width])
         return rows.view(pixels.shape).permute(0, 3, 1, 2)
+
+
+class _PairwisePool(nn.Module):
+    """A 2x2 max pool, without the indices that torch's own would find."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        rows = x[:, :, ::2].maximum(x[:, :, 1::2])
+        return rows[..., ::2].maximum(rows[..., 1::2])
 
 
 def channels_last(network: AnyNetwork) -> AnyNetwork:

@@ -1,60 +1,77 @@
 """Weights files: safetensors, with all that is needed to rebuild and retrain the network as metadata."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from fmolib.errors import InputError
 from fmolib.files import PathLike, replacing
-from fmolib.networks.enet import ENet
-from fmolib.networks.streaknet import StreakNet
 
-Network = ENet | StreakNet
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
-ARCHITECTURES: dict[str, tuple[type[Network], str]] = {"enet": (ENet, "rgb"), "streaknet": (StreakNet, "yuv420")}
+METADATA = ("architecture", "arguments", "resolution", "colour_space", "history")
+
+
+class Network(nn.Module):
+    """What a weights file and the training loop need of a network.
+
+    `collate` stacks a generator's samples into the arguments of `loss`.
+    """
+
+    architecture: ClassVar[str]
+    colour_space: ClassVar[str]
+    collate: Callable[[Sequence[Any]], list[Tensor]]
+    loss: Callable[..., Tensor]
+
+
+AnyNetwork = TypeVar("AnyNetwork", bound=Network)
 
 
 @dataclass
 class Model:
-    """A network and what is known about it.
+    """A network's weights, and what is known about them.
 
     Attributes:
         arguments: What the architecture's class was built with.
         resolution: The (width, height) it was trained for. Other shapes are scaled to the same number of pixels.
         history: One entry for each training run that led here: recipe, seed, data, losses and time.
+        name: What messages call it.
     """
 
     architecture: str
     arguments: dict[str, Any]
     resolution: tuple[int, int]
-    history: list[dict[str, Any]] = field(default_factory=list)
-    network: Network = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        self.network = ARCHITECTURES[self.architecture][0](**self.arguments).eval()
+    colour_space: str
+    history: list[dict[str, Any]]
+    tensors: dict[str, Tensor] = field(repr=False)
+    name: str = "the model"
 
     @property
     def pixels(self) -> int:
         return self.resolution[0] * self.resolution[1]
 
+    def build(self, kind: type[AnyNetwork]) -> AnyNetwork:
+        """A network of the class `kind` with these weights, on the CPU and ready for inference."""
+        if self.architecture != kind.architecture:
+            raise InputError(f"{self.name}: holds {self.architecture} weights, but {kind.architecture} ones are needed")
+        try:
+            network = kind(**self.arguments)
+            network.load_state_dict(self.tensors)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"{self.name}: its tensors do not fit the {self.architecture} architecture") from None
+        return network.eval()
+
     def save(self, path: PathLike, extra: dict[str, Tensor] | None = None) -> None:
         """Write the weights. A checkpoint adds the optimiser's tensors as `extra`."""
-        tensors = self.network.state_dict() | {f"extra.{name}": value for name, value in (extra or {}).items()}
-        metadata = {
-            "format_version": FORMAT_VERSION,
-            "architecture": self.architecture,
-            "arguments": self.arguments,
-            "resolution": self.resolution,
-            "colour_space": ARCHITECTURES[self.architecture][1],
-            "history": self.history,
-        }
+        tensors = self.tensors | {f"extra.{name}": value for name, value in (extra or {}).items()}
         tensors = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+        metadata = {"format_version": FORMAT_VERSION} | {key: getattr(self, key) for key in METADATA}
         with replacing(path) as scratch:
             scratch.write_bytes(save(tensors, {name: json.dumps(value) for name, value in metadata.items()}))
 
@@ -76,13 +93,9 @@ def load_with_extra(name: PathLike) -> tuple[Model, dict[str, Tensor]]:
             tensors = {key: file.get_tensor(key) for key in names}
         version = json.loads(stored["format_version"])
         if version <= FORMAT_VERSION:
-            architecture, arguments, (width, height), history = (
-                json.loads(stored[key]) for key in ("architecture", "arguments", "resolution", "history")
-            )
-            model = Model(architecture, arguments, (width, height), history)
+            architecture, arguments, (width, height), colours, history = (json.loads(stored[key]) for key in METADATA)
             extra = {key.removeprefix("extra."): tensors.pop(key) for key in names if key.startswith("extra.")}
-            model.network.load_state_dict(tensors)
-            return model, extra
+            return Model(architecture, arguments, (width, height), colours, history, tensors, str(name)), extra
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError):
         raise InputError(f"{name}: is not an fmolib weights file") from None
     raise InputError(f"{name}: has weights format {version}, which needs a newer fmolib")

@@ -9,9 +9,9 @@ import pandas as pd
 from fmolib import datasets
 from fmolib.following import scores
 from fmolib.following.follower import Follower
+from fmolib.following.target import follow
 from fmolib.formats.rectangles import read_rectangles
 from fmolib.streaks import Floats, Pixels
-from fmolib.targets import follow
 from fmolib.video import Source, Video
 
 SLIDES_F1 = {"pedestrian2": 0.979}  # of the slides' three TLD sequences, the only one that we have

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fmolib import datasets
-from fmolib.api import Track, track
+from fmolib.api.track import Track
+from fmolib.api.tracking import track
 from fmolib.reproduction.paper import LAST_ROW, MEASURES
 from fmolib.streaks import TrackPoint
 from fmolib.synthesis.scenes import Rally
@@ -48,7 +49,7 @@ SCENES = {
 
 
 @dataclass(frozen=True)
-class Sequence:
+class LabelledVideo:
     """One row's video and truth."""
 
     name: str
@@ -56,30 +57,32 @@ class Sequence:
     truth: Path | list[TrackPoint]
 
 
-def synthetic() -> Iterator[Sequence]:
+def synthetic() -> Iterator[LabelledVideo]:
     for name, rally in SCENES.items():
-        yield Sequence(name, *rally.clip())
+        yield LabelledVideo(name, *rally.clip())
 
 
-def rallies() -> list[Sequence]:
+def rallies() -> list[LabelledVideo]:
     """The labelled real clips that are present. A name ends in † if a reader cannot download its labels."""
     with open(datasets.CHECKOUT_DATA / "downloads.csv", encoding="utf-8") as listing:
         public = {Path(row["path"]).parts[1] for row in csv.DictReader(listing) if "/" in row["path"]}
     points = [
-        Sequence(clip.name if {clip.name, clip.labels.name} & public else f"{clip.name} †", clip.source, clip.labels)
+        LabelledVideo(
+            clip.name if {clip.name, clip.labels.name} & public else f"{clip.name} †", clip.source, clip.labels
+        )
         for clip in datasets.labelled_clips("points")
     ]
-    return points + [Sequence(f"{c.name} (masks)", c.source, c.labels) for c in datasets.labelled_clips("streaks")]
+    return points + [LabelledVideo(f"{c.name} (masks)", c.source, c.labels) for c in datasets.labelled_clips("streaks")]
 
 
-def fmo() -> list[Sequence]:
-    return [Sequence(clip.name, clip.source, clip.labels) for clip in datasets.fmo_clips()]
+def fmo() -> list[LabelledVideo]:
+    return [LabelledVideo(clip.name, clip.source, clip.labels) for clip in datasets.fmo_clips()]
 
 
-Results = dict[str, tuple[Sequence, dict[str, Track]]]
+Results = dict[str, tuple[LabelledVideo, dict[str, Track]]]
 
 
-def run(sequences: Iterable[Sequence], methods: dict[str, str] = METHODS) -> Results:
+def run(sequences: Iterable[LabelledVideo], methods: dict[str, str] = METHODS) -> Results:
     """Track each sequence by each method, in float32."""
     return {
         sequence.name: (sequence, {name: track(sequence.source, model, exact=True) for name, model in methods.items()})

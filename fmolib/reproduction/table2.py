@@ -8,12 +8,14 @@ from itertools import repeat
 import pandas as pd
 import torch
 
-from fmolib.detection.pictures import COARSE
-from fmolib.detection.segments import batch_size
-from fmolib.detection.spots import COARSE_LOOKS, FINE_LOOKS
-from fmolib.detection.workers import overlapped
+from fmolib.ball.detector import COARSE_LOOKS, FINE_LOOKS
+from fmolib.ball.preparing import COARSE
+from fmolib.ball.streaknet import StreakNet
 from fmolib.networks.tuning import tuned
 from fmolib.networks.weights import load_model
+from fmolib.networks.workers import overlapped
+from fmolib.paper.detector import batch_size
+from fmolib.paper.enet import ENet
 from fmolib.reproduction.paper import TABLE2_FPS, TABLE2_HARDWARE
 from fmolib.streaks import Size
 
@@ -30,8 +32,8 @@ METHOD = (
 def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FPS) -> pd.DataFrame:
     """Time each network for at least `seconds` at each size."""
     target = torch.device(device)
-    plain = load_model("enet-small").network.to(target)
-    fast, default = tuned(plain, target), tuned(load_model("streaknet").network, target)
+    plain = load_model("enet-small").build(ENet).to(target)
+    fast, default = tuned(plain, target), tuned(load_model("streaknet").build(StreakNet), target)
     parallel = partial(overlapped, device=target)
 
     def both_scales(scales: list[torch.Tensor]) -> list[torch.Tensor]:

@@ -1,0 +1,1 @@
+"""What users call. `fmolib` itself offers each of these by name."""

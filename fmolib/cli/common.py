@@ -1,0 +1,72 @@
+"""What the commands share: options, progress bars and summaries."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tqdm import tqdm
+from typer import Option
+
+import fmolib
+from fmolib.files import numbered
+
+if TYPE_CHECKING:
+    from fmolib.api.track import Track
+    from fmolib.following.target import Target
+    from fmolib.streaks import Progress
+
+Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the best present.")]
+Weights = Annotated[str | None, Option(help="streaknet, enet-small, enet-large, difference or a file.")]
+Overlay = Annotated[Path | None, Option(help="Also write an MP4 with the track drawn on it.")]
+Fps = Annotated[float | None, Option(help="The rate it was filmed at, in place of its timestamps.")]
+Start = Annotated[float, Option(help="Seconds into the video.")]
+End = Annotated[float | None, Option(help="Seconds into the video.")]
+
+
+@contextmanager
+def progress_bar(label: str, unit: str = "frame") -> Iterator["Progress"]:
+    with tqdm(desc=label, unit=unit, leave=False, disable=None, delay=0.3) as bar:
+
+        def advance(done: int, total: int | None) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance
+
+
+@contextmanager
+def reporting_interrupts() -> Iterator[None]:
+    """Typer would end in silence, without saying where the partial track went."""
+    try:
+        yield
+    except fmolib.Interrupted as stop:
+        tqdm.write(f"fmo: {stop}", sys.stderr)
+        raise
+
+
+def new_name(source: Path, kind: str, suffix: str) -> Path:
+    return next(name for name in numbered(f"{source.resolve().stem}_{kind}", suffix) if not name.exists())
+
+
+def parse_numbers(option: str, text: str, count: int) -> list[float]:
+    try:
+        numbers = [float(part) for part in re.split(r"[\s,;]+", text.strip())]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count:
+        raise fmolib.InputError(f"--{option} must be {count} numbers with commas between them, got {text!r}")
+    return numbers
+
+
+def summarise(source: Path, what: str, *written: Path | None) -> None:
+    print(f"{source}: {what}; wrote {' and '.join(str(path) for path in written if path)}")
+
+
+def finish(source: Path, result: "Track | Target", out: Path, video: Path | None) -> None:
+    if video:
+        with progress_bar("drawing") as progress:
+            result.render(video, progress)
+    summarise(source, f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", out, video)

@@ -1,0 +1,52 @@
+"""`fmo evaluate`, `fmo synthesize` and `fmo download`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import fmolib
+from fmolib.cli.common import progress_bar
+
+if TYPE_CHECKING:
+    pass
+
+
+def evaluate(
+    prediction: Annotated[Path, Argument(help="A saved track.")],
+    labels: Annotated[Path, Argument(help="A label file.")],
+    source: Annotated[Path | None, Option(help="The video, for its picture size.")] = None,
+    protocol: Annotated[
+        str | None, Option(help="mask, mask-lenient, strict, tracknet, fast or box. Default: by what the files hold.")
+    ] = None,
+) -> None:
+    """Score a track against labels."""
+    protocol, score = fmolib.evaluate(prediction, labels, source, protocol)
+    print(f"{protocol}: {score}")
+
+
+def synthesize(
+    out: Annotated[Path, Option(help="The MP4. Its labels go beside it, as NAME_gt.csv and NAME_gt.txt.")],
+    frames: int = 90,
+    seed: int = 0,
+    radius: Annotated[float, Option(help="In pixels of the 768x432 picture.")] = 2.5,
+    speed: Annotated[float, Option(help="In pixels a frame.")] = 18.0,
+    shape: Annotated[str, Option(help="ball, patterned, shuttlecock or disc.")] = "ball",
+) -> None:
+    """Write a synthetic rally, with its labels."""
+    with progress_bar("drawing") as progress:
+        written = fmolib.synthesize(
+            out, fmolib.Rally(seed, frames, radius_px=radius, speed_px=speed, shape=shape), progress
+        )
+    print("wrote", ", ".join(map(str, written)))
+
+
+def download(
+    listing: Annotated[Path, Argument(help="A CSV of path, sha256 and url.")] = Path("data/downloads.csv"),
+    to: Annotated[Path, Option(help="The data folder.")] = Path("data"),
+) -> None:
+    """Fetch the public clips and the FMO data set."""
+    from fmolib import datasets
+
+    with progress_bar("downloading", "file") as progress:
+        print(f"{datasets.download(listing, to, progress)} files are in {to}")

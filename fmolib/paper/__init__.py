@@ -1,0 +1,1 @@
+"""Zita and Šroubek's method. Read `enet`, `recipes`, `detector`, `blobs` and `kalman`; `synthesis` makes its data."""

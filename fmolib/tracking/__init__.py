@@ -1,1 +1,0 @@
-"""Candidates in, tracks out."""
