@@ -17,6 +17,7 @@ from fmolib.metrics import Score
 from fmolib.paper.kalman import follow_kalman
 from fmolib.streaks import TrackPoint
 from fmolib.video import Video
+from fmolib.video.shots import with_camera
 
 ROUNDS = sorted((Path(__file__).parents[1] / "runs").glob("streaknet-?.safetensors"))
 
@@ -54,7 +55,7 @@ def score(model, trackers, everything=False):
     detector, counts = StreakDetector(model), {name: defaultdict(lambda: defaultdict(Score)) for name in trackers}
     for name, source, labels, protocols, pool in cases(everything):
         video = Video(source)
-        found, truth = list(detector(video)), labels and read_labels(labels, video.size)
+        found, truth = list(detector(with_camera(video))), labels and read_labels(labels, video.size)
         for tracker, follow in trackers.items():
             ours = labels_of(list(follow(found, video.size)), video.size, "mask" in protocols)
             results = {f"{protocol} F1": metrics.score(ours, truth, protocol, video.size) for protocol in protocols}

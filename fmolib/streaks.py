@@ -7,7 +7,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ Pixels = NDArray[np.uint8]
 Floats = NDArray[np.floating]
 State = Literal["seen", "bridged", "resting"]
 Progress = Callable[[int, int | None], None]  # work done, and the total if it is known
+NO_MOTION: Floats = np.eye(3)  # the homography of a camera that stands still
 
 
 class Mask:
@@ -164,8 +165,32 @@ def rescale(xy: Floats, old: Size, new: Size) -> Floats:
     return (xy + 0.5) * np.divide(new, old) - 0.5
 
 
+def resized_homography(homography: Floats, old: Size, new: Size) -> Floats:
+    """The same motion, between the same pictures resized from `old` to `new`."""
+    scaling = np.diag([*np.divide(new, old), 1])
+    scaling[:2, 2] = rescale(np.zeros(2), old, new)
+    return scaling @ homography @ np.linalg.inv(scaling)
+
+
 def warp_points(points: Sequence[Point], homography: Floats) -> list[Point]:
     return [(x, y) for x, y in cv2.perspectiveTransform(np.array([points], float), homography)[0].tolist()]
+
+
+class CameraPose(NamedTuple):
+    """`homography` leads from the first picture of a `shot` to this one. A cut or a long pan starts another shot."""
+
+    shot: int = 0
+    homography: Floats = NO_MOTION
+
+    @property
+    def moved(self) -> bool:
+        return self.homography is not NO_MOTION
+
+    def to(self, other: "CameraPose") -> Floats | None:
+        """The homography from this picture to the other, or None if they belong to different shots."""
+        if self.shot != other.shot:
+            return None
+        return NO_MOTION if self.homography is other.homography else other.homography @ np.linalg.inv(self.homography)
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,7 +198,7 @@ class Detections:
     """What a detector found in one frame, in source pixels.
 
     Attributes:
-        cut: Whether a new shot starts here.
+        cut: Whether an edit leads to this frame.
         clock_s: When the picture was filmed, where repeated frames make that differ from `time_s`.
         repeats: The (frame, time) of the following frames that show the same picture.
         luma: Its brightness, (H, W) at any resolution.
@@ -186,6 +211,7 @@ class Detections:
     clock_s: float | None = None
     repeats: Sequence[tuple[int, float]] = ()
     luma: Pixels | None = None
+    camera: CameraPose = CameraPose()
 
 
 @dataclass(frozen=True, slots=True)

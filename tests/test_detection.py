@@ -13,6 +13,7 @@ from fmolib.paper.blobs import blobs
 from fmolib.paper.detector import centred_windows
 from fmolib.streaks import Streak
 from fmolib.video import Video
+from fmolib.video.shots import with_camera
 
 
 def test_windows_are_centred_and_mirrored():
@@ -42,7 +43,7 @@ def test_a_blob_is_measured_in_source_pixels():
 
 def test_repeated_frames_and_cuts_are_noticed(rally):
     frames = [*rally[0][[0, 1, 2, 2, 3, 4, 5]], *(255 - rally[0][6:9])]
-    found = list(StreakDetector("streaknet")(Video(frames)))
+    found = list(StreakDetector("streaknet")(with_camera(Video(frames))))
     assert [(d.frame, [frame for frame, _ in d.repeats]) for d in found if d.repeats] == [(2, [3])]
     assert [d.frame for d in found if d.cut] == [7]
 

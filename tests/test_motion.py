@@ -11,10 +11,11 @@ import fmolib
 from fmolib.ball.preparing import distinct_pictures
 from fmolib.ball.steadying import steadied
 from fmolib.formats import Labels, labels_of
-from fmolib.streaks import Mask, Streak, TrackPoint, warp_points
+from fmolib.streaks import NO_MOTION, Mask, Streak, TrackPoint, resized_homography, warp_points
 from fmolib.synthesis.tennis import TennisRally
 from fmolib.video import Video
-from fmolib.video.motion import NO_MOTION, camera_motion, resized
+from fmolib.video.motion import camera_motion
+from fmolib.video.shots import with_camera
 
 HAND = CONDITIONS["hand-held"]
 CORNERS = [(0, 0), (383, 0), (383, 215), (0, 215)]
@@ -44,7 +45,7 @@ def test_a_large_player_is_not_the_camera_and_a_cut_is_no_motion_at_all():
 def test_a_turn_about_the_middle_stays_one_at_another_size():
     turn = np.vstack([cv2.getRotationMatrix2D((191.5, 107.5), 20, 1), (0, 0, 1)])
     expected = cv2.getRotationMatrix2D((959.5, 539.5), 20, 1)
-    assert resized(turn, (384, 216), (1920, 1080))[:2] == pytest.approx(expected)
+    assert resized_homography(turn, (384, 216), (1920, 1080))[:2] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", list(CONDITIONS)[1:])
@@ -56,7 +57,9 @@ def test_a_small_ball_is_followed_in_any_condition(name):
 def prepared(name, count=12):
     """What the network is given for a scene in which nothing moves."""
     scene = cv2.resize(np.dstack([texture(0)] * 3), (768, 432))
-    return list(distinct_pictures(Video(changed(CONDITIONS[name], [scene] * count, Labels({}))[0]), 768 * 432))
+    return list(
+        distinct_pictures(with_camera(Video(changed(CONDITIONS[name], [scene] * count, Labels({}))[0])), 768 * 432)
+    )
 
 
 @pytest.mark.parametrize("name", ["hand-held", "panning", "zooming by 15%"])
@@ -80,7 +83,7 @@ def test_a_dazzling_flash_is_no_cut_but_another_scene_is():
         *(np.roll(texture(0), n, 1) for n in (1, 2, 3)),
         texture(1),
     ]
-    pictures = distinct_pictures(Video([np.dstack([frame] * 3) for frame in frames]), 768 * 432)
+    pictures = with_camera(Video([np.dstack([frame] * 3) for frame in frames]))
     assert [picture.cut for picture in pictures] == [False] * 6 + [True]
 
 
@@ -139,3 +142,10 @@ def test_only_the_main_camera_makes_calls_after_a_title_and_around_a_replay(tenn
     pictures, places = zip(*title, *zip(frames, ball), *replay, *zip(frames, ball))
     events = measured(list(pictures), [at(frame, xy) for frame, xy in enumerate(places) if xy], rally.corners)
     assert events.call[events.kind == "bounce"].notna().tolist() == [True, True, False, True, True]
+
+
+@pytest.mark.parametrize("model", [None, "enet-small"])
+def test_measuring_a_fresh_track_decodes_nothing(clip, monkeypatch, model):
+    track = fmolib.track(clip[0], model)
+    monkeypatch.delattr(Video, "__iter__")
+    assert len(track.measure().speeds) > 10

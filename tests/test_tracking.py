@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from fmolib.ball.chains import LinkerSettings
 from fmolib.ball.linker import link
 from fmolib.paper.kalman import KalmanTracker, follow_kalman
-from fmolib.streaks import Detections, Streak
+from fmolib.streaks import CameraPose, Detections, Streak
 
 SIZE = (1280, 720)
 both = pytest.mark.parametrize("tracker", [follow_kalman, link])
@@ -154,7 +155,9 @@ def test_under_a_pan_a_ball_on_a_plain_floor_flies_and_a_mark_there_does_not_res
     def panning():
         for found in landing(lambda luma, time_s: None):
             found.luma[:] = np.maximum(found.luma * (found.luma == 200), scene[:, 2 * min(found.frame, 28) :][:, :1280])
-            yield found
+            yield replace(
+                found, camera=CameraPose(0, np.array([[1, 0, -2.0 * min(found.frame, 28)], [0, 1, 0], [0, 0, 1]]))
+            )
 
     assert {p.state for p in link(panning(), SIZE)} == {"seen"}
 

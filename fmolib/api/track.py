@@ -8,10 +8,10 @@ from fmolib import formats, metrics
 from fmolib.display.overlay import with_trails
 from fmolib.files import PathLike, check_targets
 from fmolib.formats import native
-from fmolib.measuring.bearings import Bearing, find_bearings
-from fmolib.streaks import Point, Progress, TrackPoint
+from fmolib.streaks import CameraPose, Pixels, Point, Progress, TrackPoint
 from fmolib.video import Source, Video, write_video
 from fmolib.video.interruption import reread
+from fmolib.video.shots import CameraLog
 
 if TYPE_CHECKING:  # slow to import, so each waits until it is used
     import pandas as pd
@@ -28,13 +28,16 @@ class Track:
         points: In frame order, and in each frame the ball in play first.
         frames: The numbers of the frames that were read.
         seconds: How long tracking took.
+        camera: The camera's pose, by frame. If it is empty, measuring reads the video to find it.
+        stills: A few of the frames as RGB, at 720p or less, in which to find the court.
     """
 
     points: list[TrackPoint]
     video: Video
     frames: range
     seconds: float
-    _bearings: dict[int, Bearing] = field(default_factory=dict, init=False, compare=False)
+    camera: dict[int, CameraPose] = field(default_factory=dict, compare=False)
+    stills: dict[int, Pixels] = field(default_factory=dict, compare=False)
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -68,8 +71,6 @@ class Track:
     ) -> "Measures":
         """Hits, bounces and speeds. With a court and its four corners, also line calls and km/h.
 
-        The first call reads the video again, to find how the camera moved.
-
         Args:
             court: A name from `fmolib.measuring.court.COURTS`, or a rectangle's (width, length) in metres.
             corners: In pixels: the two ends of one baseline, then on round the court. If the camera moves, take them
@@ -78,10 +79,13 @@ class Track:
         from fmolib.measuring.measures import measure, view_of
 
         view_of(court, corners, self.video.size)  # refuses bad ones before the video is read
-        if self.points and not self._bearings:
-            played = range(self.frames.start, self.points[-1].frame + 1)
-            self._bearings.update(find_bearings(reread(self.video, played, progress)))
-        return replace(measure(self.points, self.video.size, court, corners, self._bearings), inputs=self.video.files)
+        if self.points and not self.camera:
+            log = CameraLog()
+            for _ in log.watch(reread(self.video, range(self.frames.start, self.points[-1].frame + 1), progress)):
+                pass
+            self.camera.update(log.poses)
+            self.stills.update(log.stills())
+        return replace(measure(self.points, self.video.size, court, corners, self.camera), inputs=self.video.files)
 
     def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
         """Compare with a label file, or with a synthetic clip's true track."""

@@ -14,6 +14,7 @@ from fmolib.streaks import Pixels, Progress, TrackPoint
 from fmolib.video import Source, Video, frames_of
 from fmolib.video.interruption import InterruptibleFrames
 from fmolib.video.reading import check_fps
+from fmolib.video.shots import CameraLog, with_camera
 
 if TYPE_CHECKING:  # torch is slow to import, so it waits until the input has been checked
     from fmolib.networks.weights import Model
@@ -55,15 +56,17 @@ def track(
     from fmolib.api.detection import StreakDetector
 
     detector, reader = StreakDetector(model or DEFAULT_MODEL, device, exact), InterruptibleFrames(video, progress)
+    camera = CameraLog()
     started = time.perf_counter()
     with reader.catching_interrupts():
         if tracker == "kalman" or (tracker is None and detector.segments):
             from fmolib.paper.kalman import follow_kalman
 
-            points = list(map(_compact, follow_kalman(detector(reader), video.size)))
+            points = list(map(_compact, follow_kalman(detector(camera.watch(reader)), video.size)))
         else:
-            points = list(map(_compact, link(detector(reader), video.size)))
-    return reader.finished(Track(points, video, reader.frames, time.perf_counter() - started))
+            points = list(map(_compact, link(detector(camera.watch(reader)), video.size)))
+    seconds = time.perf_counter() - started
+    return reader.finished(Track(points, video, reader.frames, seconds, camera.poses, camera.stills()))
 
 
 def _compact(point: TrackPoint) -> TrackPoint:
@@ -92,4 +95,6 @@ def live(
     detector, frames = StreakDetector(model or DEFAULT_MODEL, device), frames_of(pictures, fps)
     if (first := next(frames, None)) is None:
         return iter(())
-    return link(detector(chain([first], frames), overlap=False), first.size, LinkerSettings(lag_s=lag_s / 2))
+    return link(
+        detector(with_camera(chain([first], frames)), overlap=False), first.size, LinkerSettings(lag_s=lag_s / 2)
+    )

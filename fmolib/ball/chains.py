@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import log, log1p
 from typing import NamedTuple
 
-from fmolib.streaks import Pixels, Streak
+from fmolib.streaks import CameraPose, Pixels, Streak
 
 BEAM = 12  # how many paths may be extended in each frame
 
@@ -63,6 +63,7 @@ class Node:
     weight: float
     key: bool
     luma: Pixels | None
+    camera: CameraPose
     track: int = 0  # set once it has been reported
 
 

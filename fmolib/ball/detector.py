@@ -62,7 +62,13 @@ def detect_streaks(
             picture, streaks = waiting.pop(due)
             due += len(picture.shown)
             yield Detections(
-                *picture.shown[0], streaks, picture.cut, picture.clock_s, picture.shown[1:], picture.planes[0]
+                *picture.shown[0],
+                streaks,
+                picture.cut,
+                picture.clock_s,
+                picture.shown[1:],
+                picture.planes[0],
+                picture.camera,
             )
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from fmolib.ball.chains import LinkerSettings, Node, stray
 from fmolib.ball.surroundings import moves_freely
-from fmolib.streaks import State, Streak
+from fmolib.streaks import Size, State, Streak
 
 GENTLE = 2.0  # picture heights a second squared
 LEAST_SPAN = 0.02  # jitter can be fast, but gets nowhere
@@ -22,7 +22,7 @@ class LinkedFlight:
     moments: list[tuple[Node, Node, float]]
     track: int
 
-    def is_convincing(self, settings: LinkerSettings) -> bool:
+    def is_convincing(self, settings: LinkerSettings, size: Size) -> bool:
         """Judged whole, so that the fast part of a flight vouches for its slow part."""
         evidence = sum(seconds for *_, seconds in self.moments)
         duration_s = self.chain[-1].clock_s - self.chain[0].clock_s
@@ -36,7 +36,9 @@ class LinkedFlight:
         free = sum(
             seconds
             for a, b, seconds in sample
-            if a.luma is None or b.luma is None or moves_freely(a.luma, b.luma, a.position, b.position, a.radius)
+            if a.luma is None
+            or b.luma is None
+            or moves_freely(a.luma, b.luma, a.position, b.position, a.radius, a.camera.to(b.camera), size)
         ) / sum(seconds for *_, seconds in sample)
         return free >= 0.5 and evidence * free >= needed
 

@@ -8,8 +8,8 @@ from itertools import count
 
 from fmolib.ball.chains import LinkerSettings, Node, best_chains
 from fmolib.ball.flights import LinkedFlight, flying_moments, trimmed
-from fmolib.ball.resting import MAX_REST_S, Landing, camera_stands
-from fmolib.streaks import Detections, Pixels, Size, State, Streak, TrackPoint
+from fmolib.ball.resting import MAX_REST_S, Landing
+from fmolib.streaks import NO_MOTION, CameraPose, Detections, Pixels, Size, State, Streak, TrackPoint
 
 MAX_BALLS = 4
 FURTHER_BALL_SCORE = 0.6  # beside the best chain, only sure candidates count
@@ -25,6 +25,7 @@ class _Slot:
     clock_s: float
     key_s: float  # the time of the latest key frame, which may be this one
     luma: Pixels | None
+    camera: CameraPose
     shown: list[tuple[int, float]]
     nodes: list[Node]
 
@@ -37,7 +38,7 @@ def link(detections: Iterable[Detections], size: Size, settings: LinkerSettings 
     reported = 0  # how many of the slots
 
     def report(until: int) -> Iterator[TrackPoint]:
-        flights, due = _flights(slots, settings), slots[reported:until]
+        flights, due = _flights(slots, settings, size), slots[reported:until]
         _watch_landings(landings, flights, slots, due)
         return _points(due, flights, landings, numbers, size)
 
@@ -69,13 +70,13 @@ def _slot(step: int, found: Detections, previous: _Slot | None, height: int, set
             streakiness = settings.streak_gain * (min(streak.length / streak.radius / 2, 2) - 1)
         gains = (gain + streakiness) * weight, max(-streakiness, 0) * weight
         shape = complex(*streak.centre) / height, streak.radius / height, streak.length / height
-        return Node(step, clock_s, *shape, streak, *gains, weight, key_s == clock_s, luma)
+        return Node(step, clock_s, *shape, streak, *gains, weight, key_s == clock_s, luma, found.camera)
 
     shown = [(found.frame, found.time_s), *found.repeats]
-    return _Slot(step, clock_s, key_s, luma, shown, list(map(node, found.streaks)))
+    return _Slot(step, clock_s, key_s, luma, found.camera, shown, list(map(node, found.streaks)))
 
 
-def _flights(slots: list[_Slot], settings: LinkerSettings) -> list[LinkedFlight]:
+def _flights(slots: list[_Slot], settings: LinkerSettings, size: Size) -> list[LinkedFlight]:
     """Take the best chains, keep those that fly, and look again among the candidates that are left."""
     frames = [slot.nodes for slot in slots]
     flights: list[LinkedFlight] = []
@@ -86,7 +87,7 @@ def _flights(slots: list[_Slot], settings: LinkerSettings) -> list[LinkedFlight]
             taken = {flight.track for flight in flights}
             track = next((node.track for node in reversed(chain) if node.track and node.track not in taken), 0)
             flight = LinkedFlight(chain, flying_moments(chain, settings), track)
-            if track or flight.is_convincing(settings):
+            if track or flight.is_convincing(settings, size):
                 flights.append(flight)
         used = {node for chain in chains for node in chain}
         frames = [[n for n in nodes if n not in used and n.streak.score > FURTHER_BALL_SCORE] for nodes in frames]
@@ -102,7 +103,9 @@ def _watch_landings(
         end, ending = flight.chain[-1], [node for node in flight.chain if node.luma is not None][-8:]
         earlier = [luma for clock_s, luma in pictures if 0.1 < end.clock_s - clock_s < 1.5][::4]
         ends = due[0].step <= end.step <= due[-1].step
-        if ends and ending and earlier and camera_stands(earlier[0], earlier[-1]):
+        # Under a camera that moves, any mark on the floor is a spot that was not there before.
+        lately = [slot.camera.to(end.camera) for slot in slots if 0.1 < end.clock_s - slot.clock_s < 1.5]
+        if ends and ending and earlier and all(motion is NO_MOTION for motion in lately):
             landings[flight] = Landing(ending, earlier)
     for flight, landing in list(landings.items()):
         # If play goes on so soon, the ball was only hidden.

@@ -19,6 +19,7 @@ from fmolib.networks.workers import overlapped
 from fmolib.streaks import Detections, Point, TrackPoint, by_track
 from fmolib.synthesis.settings import Range
 from fmolib.video import Video
+from fmolib.video.shots import with_camera
 
 CONFIDENT = 0.55
 DECOY_SCORE = 0.2
@@ -74,7 +75,7 @@ def clarity(video: Video, model: Model, device: str | None, frames: int, part: R
 def _detect(video: Video, model: Model, device: str | None, frames: int) -> list[Detections]:
     target = choose_device(device)
     network, run = tuned(model.build(StreakNet), target), partial(overlapped, device=target)
-    return list(detect_streaks(islice(video, frames * video.stride), network, model.pixels, target, run))
+    return list(detect_streaks(with_camera(islice(video, frames * video.stride)), network, model.pixels, target, run))
 
 
 def _in_free_flight(points: list[TrackPoint], height: int) -> bool:

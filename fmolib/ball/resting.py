@@ -11,7 +11,6 @@ import numpy as np
 
 from fmolib.ball.chains import Node
 from fmolib.streaks import Floats, Pixels, Streak
-from fmolib.video.motion import NO_MOTION, camera_motion, halved
 
 MAX_REST_S = 2.0
 # A large ball's surroundings are shrunk until it has about this radius. The other lengths are in those pixels.
@@ -22,12 +21,6 @@ DISTANCE_COST, DRIFT_COST, LEAST_TOTAL = 0.15, 0.25, 1.0  # in frames of a clear
 
 _Y, _X = np.indices((2 * REACH + 1,) * 2) - REACH
 _CIRCLE = (abs(np.hypot(*np.indices((2 * RING + 1,) * 2) - RING) - RING) < 0.5).astype(np.uint8)
-
-
-def camera_stands(before: Pixels, after: Pixels) -> bool:
-    """Under a camera that moves, any mark on the floor is a spot that was not there before."""
-    warp = camera_motion(halved(before), halved(after))
-    return warp is None or warp is NO_MOTION
 
 
 class Landing:

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from fmolib.ball.preparing import PreparedFrame
-from fmolib.streaks import Floats, Pixels, Size, Streak
-from fmolib.video.motion import NO_MOTION, camera_motion, resized
+from fmolib.streaks import NO_MOTION, Floats, Pixels, Size, Streak, resized_homography
+from fmolib.video.motion import corner_shift
 
-JITTER = 0.6  # the network bears this little, and warping would blur the ball
+JITTER = 0.002  # in picture widths; the network bears this little, and warping would blur the ball
 
 
 class Steadied(NamedTuple):
@@ -28,30 +27,24 @@ class Steadied(NamedTuple):
 
 def steadied(window: Sequence[PreparedFrame]) -> list[Steadied]:
     """The window from its middle picture's camera. Where that stood still, or its motion is unclear, as it was."""
-    middle = len(window) // 2
-    fixed, as_it_was = window[middle], [Steadied(picture.planes) for picture in window]
-    if all(camera_motion(fixed.halved, window[end].halved, quiet=JITTER) is NO_MOTION for end in (0, -1)):
-        return as_it_was
-    warps = {middle: NO_MOTION}
-    for slot in [*range(middle + 1, len(window)), *range(middle - 1, -1, -1)]:
-        inward = 1 if slot < middle else -1
-        nearer = warps[slot + inward]
-        guess = nearer @ np.linalg.inv(warps.get(slot + 2 * inward, nearer)) @ nearer  # it keeps turning as it did
-        if (warp := camera_motion(fixed.halved, window[slot].halved, guess)) is None:
-            return as_it_was
-        warps[slot] = warp
-    return [_seen_through(warps[slot], picture, fixed) for slot, picture in enumerate(window)]
+    fixed = window[len(window) // 2]
+    warps = [warp for picture in window if (warp := fixed.camera.to(picture.camera)) is not None]
+    if len(warps) < len(window) or all(corner_shift(warp, fixed.size) < JITTER for warp in warps):
+        return [Steadied(picture.planes) for picture in window]
+    return [_seen_through(warp, picture, fixed) for warp, picture in zip(warps, window)]
 
 
 def _seen_through(warp: Floats, picture: PreparedFrame, fixed: PreparedFrame) -> Steadied:
     """What the picture does not show comes from the `fixed` one, so nothing moves there."""
     if warp is NO_MOTION:
         return Steadied(picture.planes)
-    planes, halved = [plane.copy() for plane in fixed.planes], _size(picture.halved)
+    planes = [plane.copy() for plane in fixed.planes]
     for source, plane in zip(picture.planes, planes):
         size, flags = _size(plane), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpPerspective(source, resized(warp, halved, size), size, plane, flags, cv2.BORDER_TRANSPARENT)
-    return Steadied(planes, resized(warp, halved, picture.size))
+        cv2.warpPerspective(
+            source, resized_homography(warp, picture.size, size), size, plane, flags, cv2.BORDER_TRANSPARENT
+        )
+    return Steadied(planes, warp)
 
 
 def _size(plane: Pixels) -> Size:

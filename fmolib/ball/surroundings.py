@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from fmolib.streaks import Pixels, warp_points
-from fmolib.video.motion import NO_MOTION, camera_motion, halved, undone
+from fmolib.streaks import NO_MOTION, Floats, Pixels, Size, resized_homography, warp_points
+from fmolib.video.motion import halved, undone
 
 REACH = 0.045  # how far around the spot to look, in picture heights
 MAX_PAN = 0.04  # between the two pictures
@@ -14,7 +14,9 @@ CLEARLY_BETTER = 0.4
 PARTS_OF_A_PIXEL = [complex(x, y) / 3 for x in (0, -1, 1) for y in (0, -1, 1)]
 
 
-def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, radius: float) -> bool:
+def moves_freely(
+    before: Pixels, after: Pixels, start: complex, end: complex, radius: float, camera: Floats | None, size: Size
+) -> bool:
     """Whether a spot's surroundings clearly did something else than move with it from `start` to `end`.
 
     Positions (x + iy) and `radius` are in picture heights. Broad changes of light, as from a lamp, do not count.
@@ -40,8 +42,7 @@ def moves_freely(before: Pixels, after: Pixels, start: complex, end: complex, ra
     if mismatch(start) < bar:
         return True
     # A plain wall or sky cannot tell, but the rest of the picture can.
-    warp = camera_motion(before, after)
-    warp = NO_MOTION if warp is None else warp
+    warp = NO_MOTION if camera is None else resized_homography(camera, size, before.shape[::-1])
     scenery = complex(*warp_points([(start.real * height, start.imag * height)], warp)[0]) / height
     if mismatch(scenery) < UNCHANGED and abs(end - scenery) > abs(end - start) / 2:
         change = cv2.subtract(before, undone(after, warp), dtype=cv2.CV_32F)

@@ -12,10 +12,10 @@ from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets, replacing
 from fmolib.measuring.arcs import observations, split
 from fmolib.measuring.ballistics import Fit, fit_flight
-from fmolib.measuring.bearings import Bearing, by_shot
 from fmolib.measuring.court import View, find_court
 from fmolib.measuring.events import Event, Leg, legs
-from fmolib.streaks import Point, Size, TrackPoint, by_track, warp_points
+from fmolib.measuring.stabilising import POSE_ERROR, by_shot
+from fmolib.streaks import CameraPose, Point, Size, TrackPoint, by_track, warp_points
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,14 +79,14 @@ def measure(
     size: Size,
     court: str | tuple[float, float] | None = None,
     corners: Sequence[Point] = (),
-    bearings: Mapping[int, Bearing] | None = None,
+    camera: Mapping[int, CameraPose] | None = None,
 ) -> Measures:
-    """As `Track.measure`, for any points in a picture of `size`. Without `bearings`, the camera stands still."""
-    view, bearings = view_of(court, corners, size), bearings or {}
+    """As `Track.measure`, for any points in a picture of `size`. Without its poses, the `camera` stands still."""
+    view, camera = view_of(court, corners, size), camera or {}
     misclicked = view.misclicked() if view else []
-    main_shot = mode([bearings.get(point.frame, Bearing()).shot for point in points] or [0])  # the corners' own
+    main_shot = mode([camera.get(point.frame, CameraPose()).shot for point in points] or [0])  # the corners' own
     speeds, events, height = [], [], min(size)
-    for shot, track in (part for whole in by_track(points).values() for part in by_shot(whole, bearings).items()):
+    for shot, track in (part for whole in by_track(points).values() for part in by_shot(whole, camera).items()):
         times, frames = np.array([point.time_s for point in track]), np.array([point.frame for point in track])
         number, known = track[0].track, view if shot == main_shot else None
         for leg in legs(split(*observations(track, height))):
@@ -94,7 +94,7 @@ def measure(
             speeds += [(frames[at], times[at], number, *speed) for at, *speed in _speeds(leg, fit, times, height)]
             if leg.start and leg.start.kind != "break":
                 frame = float(np.interp(leg.start.time_s, times, frames))
-                row = _describe(leg.start, leg, fit, known, bearings.get(round(frame), Bearing()), height)
+                row = _describe(leg.start, leg, fit, known, camera.get(round(frame), CameraPose()), height)
                 events.append({"frame": frame, "track": number} | row)
     speed_table = pd.DataFrame(speeds, columns=SPEED_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
     event_table = pd.DataFrame(events, columns=EVENT_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
@@ -120,17 +120,17 @@ def _speeds(leg: Leg, fit: Fit | None, times: np.ndarray, height: int) -> Iterat
 
 
 def _describe(
-    event: Event, leg: Leg, fit: Fit | None, view: View | None, bearing: Bearing, height: int
+    event: Event, leg: Leg, fit: Fit | None, view: View | None, pose: CameraPose, height: int
 ) -> dict[str, object]:
     place = event.position.real * height, event.position.imag * height
-    x, y = warp_points([place], bearing.warp)[0]
+    x, y = warp_points([place], pose.homography)[0]
     px_per_s = abs(leg.arcs[0].curve(event.time_s).deriv()(0)) * height
     row: dict[str, object] = {"time_s": event.time_s, "kind": event.kind, "x": x, "y": y, "px_per_s": px_per_s}
     if fit:
         speed = float(fit.km_per_h(np.array(event.time_s)))
         row |= {"km_per_h": speed, "km_per_h_error": speed * fit.doubt}
     if view and event.kind == "bounce":
-        spot, inside, margin = view.call(place, (event.error + bearing.error) * height)
+        spot, inside, margin = view.call(place, (event.error + POSE_ERROR * pose.moved) * height)
         call = "too close" if abs(inside) <= margin else "in" if inside > 0 else "out"
         row |= {"court_x_m": spot[0], "court_y_m": spot[1], "inside_m": inside, "margin_m": margin, "call": call}
     return row

@@ -11,7 +11,7 @@ import torch
 from fmolib.networks.workers import Runner
 from fmolib.paper.blobs import blobs
 from fmolib.paper.enet import ENet
-from fmolib.streaks import Detections, Floats, Pixels, Size, Streak
+from fmolib.streaks import Detections, Floats, Pixels, Streak
 from fmolib.video import Frame, fit_size
 
 Item = TypeVar("Item")
@@ -38,15 +38,17 @@ def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmente
 def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Runner) -> Iterator[Detections]:
     """Each frame is resized once, however many windows it is part of."""
 
-    def detect(batch: list[list[tuple[int, float, Size, Pixels]]]) -> list[Detections]:
-        probabilities = segmenter.segment(np.array([[picture for *_, picture in window] for window in batch]))
+    def detect(batch: list[list[tuple[Frame, Pixels]]]) -> list[Detections]:
+        probabilities = segmenter.segment(np.array([[picture for _, picture in window] for window in batch]))
         middles = (window[len(window) // 2] for window in batch)
         return [
-            Detections(index, time_s, list(filter(segmenter.keep, blobs(probability, size))))
-            for (index, time_s, size, _), probability in zip(middles, probabilities)
+            Detections(
+                frame.index, frame.time_s, list(filter(segmenter.keep, blobs(probability, frame.size))), frame.cut
+            )
+            for (frame, _), probability in zip(middles, probabilities)
         ]
 
-    resized = ((f.index, f.time_s, f.size, f.rgb(fit_size(f.size, segmenter.pixels))) for f in frames)
+    resized = ((frame, frame.rgb(fit_size(frame.size, segmenter.pixels))) for frame in frames)
     windows = centred_windows(resized, segmenter.frames)
     batches = iter(lambda: list(islice(windows, batch_size(segmenter.pixels))), [])
     return chain.from_iterable(run(detect, batches))

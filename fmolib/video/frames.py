@@ -1,7 +1,7 @@
 """One decoded frame, and its pixels at any size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import av
@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from fmolib.errors import InputError
-from fmolib.streaks import Pixels, Size
+from fmolib.streaks import CameraPose, Pixels, Size
 
 MAX_PIXELS = 8192 * 4320
 PQ, HLG = 16, 18  # the two HDR transfer curves, as ITU-T H.273 numbers them
@@ -25,6 +25,7 @@ class Frame:
         played_s: When a player shows it. The two differ in slow motion.
         size: Of the upright picture, with square pixels.
         mirrored: Whether the file asks for the picture to be mirrored as well as turned.
+        camera, cut: The camera's pose, and whether an edit leads to this frame, once `with_camera` has set them.
     """
 
     index: int
@@ -34,6 +35,9 @@ class Frame:
     size: Size
     scaler: VideoReformatter
     mirrored: bool
+    camera: CameraPose = CameraPose()
+    cut: bool = False
+    _planes: dict[Size, list[Pixels]] = field(default_factory=dict, repr=False)
 
     def rgb(self, size: Size | None = None) -> Pixels:
         """(H, W, 3) upright RGB, at `size` or else the original size."""
@@ -42,6 +46,11 @@ class Frame:
 
     def yuv(self, size: Size) -> list[Pixels]:
         """The upright planes Y (H, W), U and V (H/2, W/2), in video range. Both sides of `size` must be even."""
+        if size not in self._planes:  # the camera's estimate and the network ask for the same ones
+            self._planes[size] = self._yuv(size)
+        return self._planes[size]
+
+    def _yuv(self, size: Size) -> list[Pixels]:
         if self.stored.color_trc in (PQ, HLG):
             return yuv_planes(self.rgb(size))
         planes = self._scaled(size, "yuv420p", "MPEG").planes
