@@ -42,6 +42,7 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/conditions.py
 	$(BIN)/python benchmarks/footage.py
 	$(BIN)/python benchmarks/footage.py adapt
+	$(BIN)/python benchmarks/measuring.py
 
 # Retraining needs the footage from `make data`.
 enet-small enet-large: $(READY)
