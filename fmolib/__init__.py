@@ -10,10 +10,10 @@ from fmolib.errors import Interrupted as Interrupted
 if TYPE_CHECKING:
     from fmolib.api.adaptation import adapt as adapt
     from fmolib.api.evaluation import evaluate as evaluate
+    from fmolib.api.loading import load as load
     from fmolib.api.many_videos import track_many as track_many
     from fmolib.api.synthesizing import synthesize as synthesize
     from fmolib.api.track import Track as Track
-    from fmolib.api.track import load as load
     from fmolib.api.tracking import live as live
     from fmolib.api.tracking import track as track
     from fmolib.api.training import train as train
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.adaptation": ["adapt"],
     "api.evaluation": ["evaluate"],
+    "api.loading": ["load"],
     "api.many_videos": ["track_many"],
     "api.synthesizing": ["synthesize"],
-    "api.track": ["Track", "load"],
+    "api.track": ["Track"],
     "api.tracking": ["live", "track"],
     "api.training": ["train"],
     "following.target": ["follow"],

@@ -1,17 +1,21 @@
 """Every scoring protocol, by name."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fmolib.errors import InputError
-from fmolib.formats.labels import Corners, Labels, corners_of
-from fmolib.streaks import Mask, Point, Size
+import numpy as np
 
-PROTOCOLS = ("mask", "mask-lenient", "strict", "tracknet", "fast", "box")
+from fmolib.errors import InputError
+from fmolib.formats.labels import EVERY_FRAME, Corners, LabelledBall, Labels, corners_of
+from fmolib.streaks import Floats, Mask, Point, Size
+
+PROTOCOLS = ("mask", "mask-lenient", "strict", "tracknet", "fast", "centre", "box")
 TRACKNET_SIZE, TRACKNET_TOLERANCE = (512, 288), 4
 FAST_PX = 10
 LEAST_IOU = 0.5
 BOX_SPARE_PX = 2
+CENTRE_TOLERANCE = 1 / 72  # of the picture's shorter side
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ def natural_protocol(truth: Labels, found: Labels | None = None) -> str:
     """The one that suits what the files hold."""
     if any(labels and labels.points is None and labels.masks is None for labels in (truth, found)):
         return "box"
+    if truth.marks_centres:
+        return "centre"
     return "mask" if truth.points is None else "strict"
 
 
@@ -59,27 +65,52 @@ def score_frames(found: Labels, truth: Labels, protocol: str, size: Size | None 
     if protocol not in PROTOCOLS:
         raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}, got {protocol!r}")
     if protocol == "box":
-        ours = _boxes(found)
-        return {frame: _score_boxes(ours.get(frame, []), boxes) for frame, boxes in _boxes(truth).items()}
+        ours, true = _boxes(found), _boxes(truth)
+        return {f: _score_boxes(ours.get(f, []), true.get(f, [])) for f in _judged(ours, true, truth.covered)}
     if protocol.startswith("mask"):
         if found.masks is None or truth.masks is None:
             raise InputError(
                 f"{protocol} compares masks, but the {'labels have' if truth.masks is None else 'track has'} none"
             )
         lenient = protocol == "mask-lenient"
-        frames = sorted(truth.masks.keys() if lenient else truth.masks.keys() | found.masks.keys())
+        frames = _judged(found.masks, truth.masks, range(0) if lenient else truth.covered or EVERY_FRAME)
         return {f: _score_masks(found.masks.get(f, []), truth.masks.get(f, []), lenient) for f in frames}
+    if size is None:
+        raise InputError(f"{protocol} needs the picture's size; give the video (--source)")
+    if protocol == "centre":
+        paths, balls = _paths(found), truth.balls()
+        return {f: _score_centre(paths.get(f), balls.get(f), size) for f in _judged(paths, balls, truth.covered)}
     if found.points is None or truth.points is None:
         raise InputError(
             f"{protocol} compares points, but the {'labels have' if truth.points is None else 'track has'} none"
         )
-    if size is None:
-        raise InputError(f"{protocol} needs the picture's size; give the video (--source)")
     return {
-        frame: _score_point(found.points.get(frame), point, size, protocol == "tracknet")
-        for frame, point in truth.points.items()
-        if protocol != "fast" or _is_fast(point, truth.points.get(frame - 1))
+        frame: _score_point(found.points.get(frame), truth.points.get(frame), size, protocol == "tracknet")
+        for frame in _judged(found.points, truth.points, truth.covered)
+        if protocol != "fast" or _is_fast(truth.points.get(frame), truth.points.get(frame - 1))
     }
+
+
+def _judged(found: Mapping[int, object], truth: Mapping[int, object], covered: range) -> list[int]:
+    """The frames with a label, and those with a report where the lack of a label means no ball."""
+    return sorted(truth.keys() | {frame for frame in found if frame in covered})
+
+
+def _paths(labels: Labels) -> dict[int, Floats]:
+    """The main streak's path in each frame that has a ball. Where a file gives no streak, the path is one point."""
+    if labels.streaks is not None:
+        return {frame: streak.path() for frame, streak in labels.streaks.items()}
+    return {frame: np.array([ball.centre] * 2) for frame, ball in labels.balls().items() if ball}
+
+
+def _score_centre(path: Floats | None, ball: LabelledBall | None, size: Size) -> Score:
+    if path is None or ball is None:
+        return Score(false=int(path is not None), misses=int(ball is not None))
+    offsets, steps = ball.centre - path[:-1], np.diff(path, axis=0)
+    along = np.clip((offsets * steps).sum(axis=1) / np.maximum((steps**2).sum(axis=1), 1e-12), 0, 1)
+    distance = np.linalg.norm(offsets - along[:, None] * steps, axis=1).min()
+    tolerance = max(CENTRE_TOLERANCE * min(size), ball.radius or 0)
+    return Score(hits=1) if round(distance, 6) <= round(tolerance, 6) else Score(false=1, misses=1)
 
 
 def _is_fast(point: Point | None, previous: Point | None) -> bool:

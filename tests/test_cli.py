@@ -81,7 +81,7 @@ def test_synthesize_and_train(fmo):
         ("track rally.mp4 --device tpu", "not available"),
         ("track rally.mp4 --fps 0", "fps must be"),
         ("track rally.mp4 --fps fast", "--fps"),
-        ("evaluate rally_gt.csv rally_gt.csv", "--source"),
+        ("evaluate plain.csv plain.csv", "--source"),
         ("evaluate rally_gt.csv rally_gt.txt --protocol fast", "labels have none"),
         ("synthesize --out s.mp4 --frames 0", "frames must be"),
         ("synthesize --out s.mp4 --shape cube", "shape must be"),
@@ -90,6 +90,7 @@ def test_synthesize_and_train(fmo):
 )
 def test_bad_input_is_one_line_and_changes_nothing(fmo, tmp_path, command, cause):
     (tmp_path / "nothing.mp4").touch()
+    (tmp_path / "plain.csv").write_text("frame,x,y\n0,5,5")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     printed, error = fmo(command)
     assert cause in error and "\n" not in error and not printed

@@ -8,7 +8,8 @@ from hypothesis.extra.numpy import arrays
 
 import fmolib
 from fmolib import InputError
-from fmolib.formats import read_labels, read_points, write_track
+from fmolib.formats import read_labels, read_track, write_track
+from fmolib.metrics import natural_protocol
 from fmolib.streaks import Mask, Streak, TrackPoint
 
 
@@ -84,11 +85,11 @@ def test_what_each_format_writes(tmp_path):
     assert (tmp_path / "tracknet").read_text() == "Frame,Visibility,X,Y\n0,1,14,5\n1,0,0,0\n2,1,1,0\n3,0,0,0\n"
     assert (tmp_path / "fmo").read_text() == "40 20 4 0 1\n1 6 170 5 34 7 34 5\n"
     assert (tmp_path / "csv").read_text().splitlines()[:2] == [
-        "frame,time_s,track,x,y,x0,y0,x1,y1,radius,left,top,width,height,score,state",
-        "0,0.0,1,12,5,10,5,14,5,1,9,4,7,3,0.9,seen",
+        "frame,time_s,track,x,y,x0,y0,x1,y1,radius,left,top,width,height,score,state,video,camera",
+        "0,0.0,1,12,5,10,5,14,5,1,9,4,7,3,0.9,seen,40x20 frames 0-3,f0 t0.0",
     ]
     ours = read_labels(tmp_path / "csv", (40, 20))
-    assert ours.points == {0: (14, 5), 1: None, 2: (-2, 0)}
+    assert ours.points == {0: (14, 5), 2: (-2, 0)} and ours.covered == range(4)
     assert {frame: [mask.area for mask in masks] for frame, masks in ours.masks.items()} == {0: [17]}
 
 
@@ -127,9 +128,27 @@ def test_cvat_leaves_out_other_labels_resting_balls_and_unlabelled_frames(read):
     tracks = [("Ball", ""), ("racket", ""), ("Ball", still)]
     meta = "<meta><job><stop_frame>10</stop_frame><frame_filter>step=5</frame_filter></job></meta>"
     body = "".join(f'<track label="{label}">{box.format(inner)}</track>' for label, inner in tracks)
-    assert read(f"<annotations>{meta}{body}</annotations>").boxes == {0: [], 5: [(0.5, 1.5, 2.5, 3.5)], 10: []}
+    labels = read(f"<annotations>{meta}{body}</annotations>")
+    assert labels.boxes == {5: [(0.5, 1.5, 2.5, 3.5)]} and list(labels.covered) == [0, 5, 10]
 
 
 def test_a_saved_csv_opens_whole(tmp_path):
     write_track(tmp_path / "t.csv", "csv", EXPORTED, (40, 20), range(4))
-    assert read_points(tmp_path / "t.csv") == EXPORTED
+    assert read_track(tmp_path / "t.csv").points == EXPORTED
+
+
+def test_blurball_marks_middles_and_its_leading_ends_follow_the_motion(read):
+    labels = read("Frame,Visibility,X,Y,theta,l\n0,1,500,300,90,20\n1,1,500,200,90,20\n2,2,500,100,90,20\n")
+    assert natural_protocol(labels) == "centre"
+    assert labels.balls() == {0: ((500, 300), None, False), 1: ((500, 200), None, False), 2: None}
+    assert labels.points == {0: pytest.approx((500, 280)), 1: pytest.approx((500, 180)), 2: None}
+
+
+@pytest.mark.parametrize("name", ["csv", "fmo", "mot", "cvat"])
+def test_every_format_gives_the_balls_centre_and_radius(tmp_path, name):
+    write_track(
+        tmp_path / "t", name, [TrackPoint(1, 0, 1, Streak((20, 30), (30, 30), (40, 30), 8))], (99, 99), range(3)
+    )
+    balls = read_labels(tmp_path / "t").balls(range(3))
+    assert balls[0] is balls[2] is None and balls[1].centre == (30, 30)
+    assert balls[1].radius == pytest.approx(8, abs=0.6)

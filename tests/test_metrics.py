@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fmolib.formats import Labels
-from fmolib.metrics import Score, score
-from fmolib.streaks import Mask
+from fmolib.formats import Labels, labels_of, read_labels
+from fmolib.metrics import Score, natural_protocol, score
+from fmolib.streaks import Mask, Streak, TrackPoint
 
 HD = (1280, 720)
 
@@ -50,3 +50,12 @@ def test_strict_accounts_for_every_label_and_every_report(found, truth):
     result = score(Labels(found), Labels(truth), "strict", HD)
     assert result.hits + result.misses == sum(point is not None for point in truth.values())
     assert result.hits + result.false == sum(found.get(frame) is not None for frame in truth)
+
+
+def test_the_centre_protocol_by_hand(tmp_path):
+    rows = ["0,150,110,", "1,150,111,", "2,209,100,", "3,211,100,", "4,150,125,30", "5,,,", "6,,,", "8,150,100,"]
+    (tmp_path / "labels.csv").write_text("\n".join(["frame,x,y,radius", *rows]))
+    truth, streak = read_labels(tmp_path / "labels.csv"), Streak((100, 100), (150, 100), (200, 100), 3)
+    found = labels_of([TrackPoint(frame, 0, 1, streak) for frame in (0, 1, 2, 3, 4, 5, 7)], HD)  # 7 is unknown
+    assert natural_protocol(truth, found) == "centre"
+    assert score(found, truth, "centre", HD) == score(found, truth, "centre", HD[::-1]) == Score(3, 3, 3)

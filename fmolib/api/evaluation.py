@@ -12,14 +12,13 @@ def evaluate(
     prediction: PathLike, labels: PathLike, source: Source | None = None, protocol: str | None = None
 ) -> tuple[str, metrics.Score]:
     """Score a saved track against a label file. Returns the protocol (by default, one that suits) and the score."""
-    size = None if source is None else Video(source).size
-    truth = formats.read_labels(labels, size)
+    # An empty file is how `mot` says that nothing was found.
+    empty = Path(prediction).is_file() and not Path(prediction).stat().st_size
+    size = Video(source).size if source is not None else None if empty else formats.stated_size(prediction)
+    truth = formats.read_labels(labels, size, masks=(protocol or "").startswith("mask"))
     size = size or truth.size
-    if Path(prediction).is_file() and not Path(prediction).stat().st_size:
-        found = formats.Labels(boxes={})  # how `mot` says that nothing was found
-    else:
-        masks = (protocol or metrics.natural_protocol(truth)).startswith("mask")
-        found = formats.read_labels(prediction, size, masks)
+    masks = (protocol or metrics.natural_protocol(truth)).startswith("mask")
+    found = formats.Labels(boxes={}) if empty else formats.read_labels(prediction, size, masks)
     protocol = protocol or metrics.natural_protocol(truth, found)
     try:
         return protocol, metrics.score(found, truth, protocol, size)

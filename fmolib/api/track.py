@@ -1,17 +1,22 @@
 """A finished track, which can save, show, score and measure itself."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fmolib import formats, metrics
 from fmolib.display.overlay import with_trails
+from fmolib.display.rendering import VideoResult
 from fmolib.files import PathLike, check_targets
 from fmolib.formats import native
+from fmolib.formats.origin import Origin
 from fmolib.streaks import CameraPose, Pixels, Point, Progress, TrackPoint
-from fmolib.video import Source, Video, write_video
+from fmolib.video import Frame, Video, frames_of
 from fmolib.video.interruption import reread
 from fmolib.video.shots import CameraLog
+from fmolib.video.stills import LazyStills, still_frames
 
 if TYPE_CHECKING:  # slow to import, so each waits until it is used
     import pandas as pd
@@ -21,15 +26,17 @@ if TYPE_CHECKING:  # slow to import, so each waits until it is used
 
 
 @dataclass(frozen=True, repr=False)
-class Track:
+class Track(VideoResult):
     """Everything that was followed in a video.
 
     Attributes:
         points: In frame order, and in each frame the ball in play first.
+        video: A `NoVideo` if the track has only a size and a rate.
         frames: The numbers of the frames that were read.
         seconds: How long tracking took.
-        camera: The camera's pose, by frame. If it is empty, measuring reads the video to find it.
-        stills: A few of the frames as RGB, at 720p or less, in which to find the court.
+        camera: The camera's pose, by frame. If it is empty, `find_camera` reads the video to find it.
+        stills: A few of the frames as RGB, at 720p or less, in which to find the court. If none are given,
+            they are decoded when first used. With no video there are none.
     """
 
     points: list[TrackPoint]
@@ -37,31 +44,48 @@ class Track:
     frames: range
     seconds: float
     camera: dict[int, CameraPose] = field(default_factory=dict, compare=False)
-    stills: dict[int, Pixels] = field(default_factory=dict, compare=False)
+    stills: Mapping[int, Pixels] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.stills, dict) and not self.stills and self.video.has_pictures:
+            object.__setattr__(self, "stills", LazyStills(self.video, still_frames(self.frames)))
 
     @property
     def table(self) -> "pd.DataFrame":
         """A row for each object and frame, as in the `csv` format."""
         import pandas as pd
 
-        return pd.DataFrame(native.rows(self.points, self.video.size), columns=native.COLUMNS)
+        return pd.DataFrame(native.rows(self.points, self.size), columns=native.COLUMNS)
 
     def save(self, path: PathLike, format: str = "csv") -> None:
         """Write `csv`, `tracknet`, `fmo`, `mot` or `cvat`."""
         check_targets(path, inputs=self.video.files)
-        formats.write_track(path, format, self.points, self.video.size, self.frames)
+        if format != "csv":
+            return formats.write_track(path, format, self.points, self.size, self.frames)
+        needed = {*still_frames(self.frames), *(point.frame for point in self.points)}
+        origin = Origin(self.size, self.frames, self.video.length, self.video.thumbnail)
+        formats.write_csv(path, self.points, origin, {at: self.camera[at] for at in needed if at in self.camera})
 
-    def render(self, path: PathLike, progress: Progress | None = None) -> None:
-        """Write the video as an MP4 with its timing and sound, a ring on each ball and a fading trail."""
-        check_targets(path, inputs=self.video.files)
-        pictures = with_trails(reread(self.video, self.frames, progress), self.points)
-        write_video(path, pictures, self.video.played_fps, sound=self.video)
+    def _drawn_on(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Pixels]]:
+        return with_trails(frames, self.points)
 
     def plot(self) -> "Figure":
-        """The paths on the first frame, and the height in the picture against time."""
+        """The paths on the first frame, or on grey if there is no video, and the height in the picture against time."""
         from fmolib.display.plots import plot_track
 
-        return plot_track(next(iter(self.video)), self.table)
+        if self.video.has_pictures:
+            return plot_track(next(self.video.frames_at([self.frames.start])), self.table)
+        grey = np.full((self.size[1], self.size[0], 3), 64, np.uint8)
+        return plot_track(next(frames_of([grey], self.video.fps)), self.table)
+
+    def find_camera(self, progress: Progress | None = None) -> None:
+        """Fill in `camera` from the video, if the track came without it. With no video, it stands still."""
+        if self.points and not self.camera and self.video.has_pictures:
+            log = CameraLog()
+            for _ in log.watch(reread(self.video, range(self.frames.start, self.points[-1].frame + 1), progress)):
+                pass
+            self.camera.update(log.poses)
+            object.__setattr__(self, "stills", log.stills())
 
     def measure(
         self,
@@ -78,37 +102,23 @@ class Track:
         """
         from fmolib.measuring.measures import measure, view_of
 
-        view_of(court, corners, self.video.size)  # refuses bad ones before the video is read
-        if self.points and not self.camera:
-            log = CameraLog()
-            for _ in log.watch(reread(self.video, range(self.frames.start, self.points[-1].frame + 1), progress)):
-                pass
-            self.camera.update(log.poses)
-            self.stills.update(log.stills())
-        return replace(measure(self.points, self.video.size, court, corners, self.camera), inputs=self.video.files)
+        view_of(court, corners, self.size)  # refuses bad ones before the video is read
+        self.find_camera(progress)
+        return replace(measure(self.points, self.size, court, corners, self.camera), inputs=self.video.files)
 
     def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
         """Compare with a label file, or with a synthetic clip's true track."""
         found, truth = self.labels_beside(labels)
-        return metrics.score(found, truth, protocol or metrics.natural_protocol(truth), self.video.size)
+        return metrics.score(found, truth, protocol or metrics.natural_protocol(truth), self.size)
 
     def labels_beside(self, labels: PathLike | list[TrackPoint]) -> tuple[formats.Labels, formats.Labels]:
         """This track and the truth, as `metrics` takes them. Masks are drawn only if the truth has some."""
-        size = self.video.size
+        size = self.size
         truth = formats.labels_of(labels, size) if isinstance(labels, list) else formats.read_labels(labels, size)
         return formats.labels_of(self.points, size, masks=truth.masks is not None), truth
 
     def __repr__(self) -> str:
+        if not self.points:
+            return f"no ball found in {len(self.frames)} frames; point at one with --at FRAME,X,Y (at= in Python)"
         tracked, tracks = len({point.frame for point in self.points}), len({point.track for point in self.points})
         return f"a ball in {tracked} of {len(self.frames)} frames, on {tracks} track{'s' * (tracks != 1)}"
-
-    def _repr_html_(self) -> str:
-        from fmolib.display.plots import as_html
-
-        return as_html(f"{self.video.name}: {self!r}", self.plot())
-
-
-def load(path: PathLike, source: Source) -> Track:
-    """Open a track that was saved as `csv`, with the video that it came from."""
-    video, points = Video(source), formats.read_points(path)
-    return Track(points, video, range(max([video.count or 0, *(point.frame + 1 for point in points[-1:])])), 0.0)

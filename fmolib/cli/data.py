@@ -17,7 +17,8 @@ def evaluate(
     labels: Annotated[Path, Argument(help="A label file.")],
     source: Annotated[Path | None, Option(help="The video, for its picture size.")] = None,
     protocol: Annotated[
-        str | None, Option(help="mask, mask-lenient, strict, tracknet, fast or box. Default: by what the files hold.")
+        str | None,
+        Option(help="mask, mask-lenient, strict, tracknet, fast, centre or box. Default: by what the files hold."),
     ] = None,
 ) -> None:
     """Score a track against labels."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fmolib.display.overlay import draw_sighting
+from fmolib.display.rendering import VideoResult
 from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets, replacing
 from fmolib.following.follower import LEAST_SIDE, Follower, Sighting
@@ -18,8 +19,8 @@ from fmolib.following.poses import Pose
 from fmolib.following.variants import find_variant
 from fmolib.streaks import Floats, Pixels, Progress
 from fmolib.threads import mapped_ahead
-from fmolib.video import Source, Video, write_video
-from fmolib.video.interruption import InterruptibleFrames, reread
+from fmolib.video import Frame, Source, Video
+from fmolib.video.interruption import InterruptibleFrames
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ WORKING_SIDES, WORKING_PIXELS = (64, 160), 960 * 540
 
 
 @dataclass(frozen=True, repr=False)
-class Target:
+class Target(VideoResult):
     """One sighting for each of `frames`. `seconds` is how long following took."""
 
     sightings: list[Sighting]
@@ -62,17 +63,11 @@ class Target:
         with replacing(path) as scratch:
             self.table.to_csv(scratch, index=False, lineterminator="\n")
 
-    def render(self, path: PathLike, progress: Progress | None = None) -> None:
-        """Write the video as an MP4 with its timing and sound, and the target's box."""
-
-        def pictures() -> Iterator[tuple[float, Pixels]]:
-            for frame, sighting in zip(reread(self.video, self.frames, progress), self.sightings):
-                picture = frame.rgb().copy()
-                draw_sighting(picture, sighting.pose, sighting.state)
-                yield frame.played_s, picture
-
-        check_targets(path, inputs=self.video.files)
-        write_video(path, pictures(), self.video.played_fps, sound=self.video)
+    def _drawn_on(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Pixels]]:
+        for frame, sighting in zip(frames, self.sightings):
+            picture = frame.rgb().copy()
+            draw_sighting(picture, sighting.pose, sighting.state)
+            yield frame.played_s, picture
 
     def plot(self) -> "Figure":
         """The box's middle against the frame number."""
@@ -83,11 +78,6 @@ class Target:
 
     def __repr__(self) -> str:
         return f"the target in {sum(each.pose is not None for each in self.sightings)} of {len(self.frames)} frames"
-
-    def _repr_html_(self) -> str:
-        from fmolib.display.plots import as_html
-
-        return as_html(f"{self.video.name}: {self!r}", self.plot())
 
 
 def follow(

@@ -18,8 +18,8 @@ def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: range)
     tracks = {number: {point.frame: point for point in track} for number, track in by_track(points).items()}
     file.write(
         '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n  <meta>\n    <task>\n'
-        f"      <size>{frames.stop}</size>\n      <mode>interpolation</mode>\n"
-        f"      <start_frame>0</start_frame>\n      <stop_frame>{frames.stop - 1}</stop_frame>\n"
+        f"      <size>{len(frames)}</size>\n      <mode>interpolation</mode>\n"
+        f"      <start_frame>{frames.start}</start_frame>\n      <stop_frame>{frames.stop - 1}</stop_frame>\n"
         "      <labels><label><name>ball</name><attributes></attributes></label></labels>\n"
         f"      <original_size><width>{size[0]}</width><height>{size[1]}</height></original_size>\n"
         "    </task>\n  </meta>\n"
@@ -59,8 +59,8 @@ def read(text: str) -> Labels:
                     raise ValueError("a corner is not finite")
                 boxes.setdefault(int(box.attrib["frame"]), []).append((left, top, right, bottom))
         step = root.findtext("meta/*/frame_filter", "").strip().removeprefix("step=") or 1
-        stop = min(int(root.findtext("meta/*/stop_frame") or max(boxes, default=-1)), MAX_FRAMES)
+        stop = int(root.findtext("meta/*/stop_frame") or MAX_FRAMES)
         labelled = range(int(root.findtext("meta/*/start_frame") or 0), stop + 1, int(step))
     except (KeyError, ValueError) as error:
         raise InputError(f"has a missing or unreadable number ({error})") from None
-    return Labels(boxes={frame: [] for frame in labelled} | boxes)
+    return Labels(boxes=boxes, covered=labelled)

@@ -52,7 +52,7 @@ def read(lines: list[str], size: Size | None) -> Labels:
             masks.setdefault(frame - offset - 1, []).append(mask)
     if at < len(numbers):
         raise InputError(f"holds more than the {count} records in its header")
-    return Labels(masks=masks, size=size)
+    return Labels(masks=masks, size=size, covered=range(frames - offset))
 
 
 def _decode(runs: list[int], width: int, height: int) -> Mask:

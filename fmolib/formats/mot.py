@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TextIO
 
-from fmolib.formats.labels import Corners, Labels, corners_of
+from fmolib.formats.labels import EVERY_FRAME, Corners, Labels, corners_of
 from fmolib.formats.table import find_rows
 from fmolib.streaks import Size, TrackPoint
 
@@ -19,7 +19,7 @@ def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: range)
 
 
 def read(lines: list[str], first: int, separator: str) -> Labels:
-    """`lines[first]` is the first row. The file does not say where the clip ends, so later frames are unknown."""
+    """`lines[first]` is the first row. Any frame with no row has no object."""
     names = COLUMNS[: min(len(lines[first].rstrip(separator).split(separator)), 7)]
     boxes: dict[int, list[Corners]] = {}
     for row in find_rows([separator.join(COLUMNS), *lines[first:]], names, first) or ():
@@ -28,4 +28,4 @@ def read(lines: list[str], first: int, separator: str) -> Labels:
         if "conf" not in names or row.number("conf"):
             left, top, width, height = map(row.number, COLUMNS[2:6])
             boxes.setdefault(row.whole("frame") - 1, []).append(corners_of((left - 1, top - 1, width, height)))
-    return Labels(boxes={frame: boxes.get(frame, []) for frame in range(max(boxes, default=-1) + 1)})
+    return Labels(boxes=boxes, covered=EVERY_FRAME)

@@ -6,8 +6,7 @@ import numpy as np
 
 from fmolib.errors import InputError
 from fmolib.files import PathLike
-from fmolib.formats import lines_of
-from fmolib.formats.table import is_data
+from fmolib.formats.table import is_data, lines_of
 from fmolib.streaks import Floats
 
 NUMBER = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan)"

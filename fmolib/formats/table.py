@@ -4,27 +4,39 @@ import csv
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from fmolib.errors import InputError
+from fmolib.files import PathLike
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 20
 MAX_FRAMES = 10**7
+BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none"}  # how NumPy, R, spreadsheets and databases write no value
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")  # 1,234 and 1.234 can each be read in two ways
+DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
 @dataclass(frozen=True)
 class Row:
+    """`decimal_comma` says that another number in the file, such as 0,5, shows its commas to mark decimals."""
+
     line: int
     cells: dict[str, str]
+    decimal_comma: bool = False
 
     def error(self, column: str, wanted: str) -> InputError:
         return InputError(f"line {self.line}: {column} is {self.cells[column][:40]!r}, but must be {wanted}")
 
+    def has(self, column: str) -> bool:
+        return self.cells.get(column, "").lower() not in BLANKS
+
     def number(self, column: str) -> float:
         text = self.cells[column]
-        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
-            raise self.error(column, "written without a comma, which could mark thousands or decimals")
+        if (grouped := THOUSANDS.fullmatch(text)) and grouped[1] == ("." if self.decimal_comma else ","):
+            raise self.error(column, f"written without the {grouped[1]!r}, which could mark thousands or decimals")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -33,6 +45,9 @@ class Row:
             raise self.error(column, "a number")
         return value
 
+    def number_or(self, column: str, default: float) -> float:
+        return self.number(column) if self.has(column) else default
+
     def whole(self, column: str) -> int:
         value = self.number(column)
         if not 0 <= value <= MAX_FRAMES or not value.is_integer():
@@ -40,15 +55,34 @@ class Row:
         return int(value)
 
 
-def find_rows(lines: list[str], columns: Sequence[str], first_line: int = 1) -> Iterator[Row] | None:
+@contextmanager
+def lines_of(path: PathLike) -> Iterator[list[str]]:
+    """A text file's lines. Whatever goes wrong in reading them is told with the file's name."""
+    try:
+        text = Path(path).read_text("utf-8-sig", errors="replace")
+        if not text.strip():
+            raise InputError("is empty")
+        if "\0" in text[:1000]:
+            raise InputError("is not UTF-8 text; save it as CSV UTF-8")
+        yield text.splitlines()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def find_rows(
+    lines: list[str], columns: Sequence[str], first_line: int = 1, optional: Sequence[str] = ()
+) -> Iterator[Row] | None:
     """The rows under the first line that names all `columns`, or None if no line does."""
     for at, line in enumerate(lines[:MAX_TITLE_LINES]):
         for separator in SEPARATORS:
             names = [_plain(name.strip().strip('"')) for name in line.split(separator)]
             if all(_plain(column) in names for column in columns):
-                if any(names.count(_plain(column)) > 1 for column in columns):
+                present = [column for column in (*columns, *optional) if _plain(column) in names]
+                if any(names.count(_plain(column)) > 1 for column in present):
                     raise InputError(f"line {at + 1}: two columns have the same name")
-                places = {column: names.index(_plain(column)) for column in columns}
+                places = {column: names.index(_plain(column)) for column in present}
                 return _rows(lines[at + 1 :], at + first_line, separator, places, len(names))
     return None
 
@@ -63,10 +97,13 @@ def _plain(name: str) -> str:
 
 
 def _rows(lines: list[str], first: int, separator: str, places: dict[str, int], width: int) -> Iterator[Row]:
+    every_cell = (cell.strip() for cells in csv.reader(lines, delimiter=separator) for cell in cells if "," in cell)
+    decimal_comma = any(DECIMAL_COMMA.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in every_cell)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells] + [""] * width
         if any(cells[width:]):
             raise InputError(f"line {first + reader.line_num}: has more values than the header has names")
         if any(cells):
-            yield Row(first + reader.line_num, {column: cells[place] for column, place in places.items()})
+            named = {column: cells[place] for column, place in places.items()}
+            yield Row(first + reader.line_num, named, decimal_comma)

@@ -73,7 +73,7 @@ class InterruptibleFrames:
 
 def reread(video: Video, frames: range, progress: Progress | None) -> Iterator[Frame]:
     """The frames that were read before. What follows them may be damaged, so it is not touched."""
-    for done, (_, frame) in enumerate(zip(frames, video), start=1):
+    for done, frame in enumerate(video.frames_at(frames), start=1):
         yield frame
         if progress:
             progress(done, len(frames))

@@ -2,10 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -15,10 +18,12 @@ from fmolib.streaks import Pixels, Size
 from fmolib.video.decoding import Entry, decode, open_video
 from fmolib.video.frames import Frame, check_size, is_mirrored, upright_size
 from fmolib.video.images import IMAGE_SUFFIXES, files_in, read_image
-from fmolib.video.skipping import find_entry
+from fmolib.video.skipping import find_entry, packet_times
 
 Source = PathLike | Pixels | list[Pixels]
 DEFAULT_FPS = 30.0
+THUMBNAIL = 4, 3
+LEAST_JUMP = 60  # frames; decoding fewer is quicker than looking for a keyframe
 
 
 class Video:
@@ -35,7 +40,11 @@ class Video:
         files: The files that it reads.
         count: About how many frames the part has, if the file says.
         origin_s: The first frame's timestamp, for a video file.
+        length: About how many frames the whole file has, if it says.
+        thumbnail: A dozen grey levels of the first frame, which tell most videos apart.
     """
+
+    has_pictures = True
 
     def __init__(self, source: Source, fps: float | None = None, start: float = 0, end: float | None = None) -> None:
         check_fps(fps)
@@ -62,6 +71,8 @@ class Video:
         self.fps = fps or self.played_fps
         self.size: Size = upright_size(first, aspect)
         self.origin_s: float | None = (first.time or 0.0) if self._path else None
+        self.length, self._interlaced = total or None, first.interlaced_frame
+        self.thumbnail = _thumbnail(next(_timed([first], self.played_fps, None)))
         self._entry = None
         if not self._path:
             self._entry = Entry(*[math.floor(min(start * self.played_fps, total))] * 3)
@@ -74,9 +85,44 @@ class Video:
         """Taking one frame in this many gives about 30 fps, the rate that the networks learn from."""
         return max(round(self.fps / 30), 1)
 
+    @cached_property
+    def times(self) -> list[float]:
+        """When each frame of the whole video was filmed, as far as it can be read."""
+        if not self._path:
+            return [index / self.fps for index in range(self.length or 0)]
+        if not self._interlaced and (played := packet_times(self._path, self.origin_s or 0.0)):
+            return [index / self.fps for index in range(len(played))] if self._forced_fps else played
+        times = []
+        with suppress(InputError):
+            for frame in self._frames_from(None):
+                times.append(frame.time_s)
+        return times
+
+    def frames_at(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        """The frames with these rising numbers, whatever the part. None after the last is decoded."""
+        frames, following = self._frames_from(None), 0
+        for number in numbers:
+            if number > following and (entry := self._entry_between(following, number)):
+                frames = self._frames_from(entry)
+            if (frame := next((frame for frame in frames if frame.index >= number), None)) is None:
+                return
+            yield frame
+            following = number + 1
+
+    def _entry_between(self, first: int, last: int) -> Entry | None:
+        if not self._path:
+            return Entry(last, last, last)
+        if self._interlaced or last - first < LEAST_JUMP:
+            return None
+        entry = find_entry(self._path, self.origin_s or 0.0, last / self.played_fps)
+        return entry if entry and first < entry.frame <= last else None
+
+    def _frames_from(self, entry: Entry | None) -> Iterator[Frame]:
+        skipped, origin = (entry.frame, self.origin_s or 0.0) if entry else (0, None)
+        return _timed(self._stored(entry), self.played_fps, self._forced_fps, self.size, skipped, origin)
+
     def __iter__(self) -> Iterator[Frame]:
-        skipped, origin = (self._entry.frame, self.origin_s or 0.0) if self._entry else (0, None)
-        for frame in _timed(self._stored(self._entry), self.played_fps, self._forced_fps, self.size, skipped, origin):
+        for frame in self._frames_from(self._entry):
             if frame.played_s >= self.end - 1e-6:
                 break
             if frame.played_s >= self.start - 1e-6:
@@ -89,6 +135,31 @@ class Video:
         if isinstance(self.source, np.ndarray | list):
             return _from_pictures((self.name, picture) for picture in self.source[skipped:])
         return _from_pictures((file, read_image(file)) for file in self.files[skipped:])
+
+
+class NoVideo(Video):
+    """Stands in for the video of a track that has only a size and a rate. Reading its frames is refused."""
+
+    has_pictures = False
+
+    def __init__(self, size: Size, fps: float | None = None, name: str = "the track") -> None:
+        check_fps(fps)
+        sides = np.asarray(size)
+        if sides.shape != (2,) or sides.dtype.kind not in "iuf" or not all(sides >= 1) or not all(sides < math.inf):
+            raise InputError(f"size must be the picture's (width, height) in pixels, got {size}")
+        self.name, self.size = name, (round(size[0]), round(size[1]))
+        check_size(name, *self.size)
+        self.fps = self.played_fps = fps or DEFAULT_FPS
+        self.start, self.end, self.files, self.thumbnail = 0, math.inf, [], b""
+        self.count = self.length = self.origin_s = self._path = self._entry = None
+
+    def _frames_from(self, entry: Entry | None) -> Iterator[Frame]:
+        raise InputError(f"{self.name}: has no video, and this needs its pictures; load it with its video")
+
+
+def _thumbnail(frame: Frame) -> bytes:
+    grey = cv2.cvtColor(frame.rgb((16 * THUMBNAIL[0], 16 * THUMBNAIL[1])), cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, THUMBNAIL, interpolation=cv2.INTER_AREA).tobytes()
 
 
 def frames_of(pictures: Iterable[Pixels], fps: float) -> Iterator[Frame]:

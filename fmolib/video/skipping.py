@@ -38,3 +38,15 @@ def find_entry(path: Path, origin_s: float, start_s: float) -> Entry | None:
         if (first := next(decode(path, entry), None)) and first.pts == stamp:  # a decoder may withhold frames
             return entry
     return None
+
+
+def packet_times(path: Path, origin_s: float) -> list[float] | None:
+    """When each frame is played, from the first, without decoding any. None unless the packets tell."""
+    times = []
+    with open_video(path) as (container, stream), suppress(av.FFmpegError):
+        if not container.format.name.startswith(CONTAINERS):
+            return None
+        for packet in container.demux(stream):
+            if packet.pts is not None and not packet.is_discard:
+                times.append(float(packet.pts * packet.time_base) - origin_s)
+    return sorted(time_s for time_s in times if time_s > -1e-6) if len(set(times)) == len(times) else None
