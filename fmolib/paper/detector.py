@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from fmolib.networks.workers import Runner
 from fmolib.paper.blobs import blobs
 from fmolib.paper.enet import ENet
 from fmolib.streaks import Detections, Floats, Pixels, Streak
@@ -35,23 +34,26 @@ def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmente
     return Segmenter(segment, network.frames, pixels)
 
 
-def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Runner) -> Iterator[Detections]:
-    """Each frame is resized once, however many windows it is part of."""
+def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable) -> Iterator[Detections]:
+    """Each frame is resized once, however many windows it is part of. `run` works like `map`."""
 
-    def detect(batch: list[list[tuple[Frame, Pixels]]]) -> list[Detections]:
-        probabilities = segmenter.segment(np.array([[picture for _, picture in window] for window in batch]))
-        middles = (window[len(window) // 2] for window in batch)
-        return [
-            Detections(
-                frame.index, frame.time_s, list(filter(segmenter.keep, blobs(probability, frame.size))), frame.cut
-            )
-            for (frame, _), probability in zip(middles, probabilities)
-        ]
+    def detect(windows: list[list[tuple[Frame, Pixels]]]) -> list[Detections]:
+        pictures = np.array([[picture for _, picture in window] for window in windows])
+        found = []
+        for window, probability in zip(windows, segmenter.segment(pictures)):
+            frame, _ = window[len(window) // 2]
+            streaks = [streak for streak in blobs(probability, frame.size) if segmenter.keep(streak)]
+            found.append(Detections(frame.index, frame.time_s, streaks, frame.cut))
+        return found
 
     resized = ((frame, frame.rgb(fit_size(frame.size, segmenter.pixels))) for frame in frames)
     windows = centred_windows(resized, segmenter.frames)
-    batches = iter(lambda: list(islice(windows, batch_size(segmenter.pixels))), [])
-    return chain.from_iterable(run(detect, batches))
+    return chain.from_iterable(run(detect, _batched(windows, batch_size(segmenter.pixels))))
+
+
+def _batched(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
+    while batch := list(islice(items, size)):
+        yield batch
 
 
 def batch_size(pixels: int) -> int:
@@ -61,11 +63,22 @@ def batch_size(pixels: int) -> int:
 
 def centred_windows(items: Iterable[Item], length: int) -> Iterator[list[Item]]:
     """One window of odd `length` around each item. Past either end, the stream is mirrored."""
-    half, held, last = length // 2, {}, 0
-    for newest, item in enumerate(chain(items, [None] * half)):
-        if item is not None:
-            held[newest], last = item, newest
-        held.pop(newest - length, None)
-        if newest >= half and held:
-            mirrored = (last - abs(last - abs(index)) for index in range(newest - length + 1, newest + 1))
-            yield [held[max(index, 0)] for index in mirrored]
+    half, last = length // 2, -1
+    recent: dict[int, Item] = {}  # by their place in the stream
+
+    def window(middle: int) -> list[Item]:
+        return [recent[_mirrored(index, last)] for index in range(middle - half, middle + half + 1)]
+
+    for last, item in enumerate(items):
+        recent[last] = item
+        recent.pop(last - length, None)
+        if last >= half:
+            yield window(last - half)
+    for middle in range(max(last - half + 1, 0), last + 1):  # these reach past the end
+        yield window(middle)
+
+
+def _mirrored(index: int, last: int) -> int:
+    """-1 becomes 1, and last + 1 becomes last - 1. What a very short stream still lacks is its first item."""
+    index = abs(index)
+    return index if index <= last else max(2 * last - index, 0)

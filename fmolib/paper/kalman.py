@@ -11,7 +11,7 @@ from filterpy.kalman import KalmanFilter
 from fmolib.streaks import Detections, Size, Streak, TrackPoint
 
 # Lengths are in picture heights and times in seconds, so that any resolution and frame rate behaves alike.
-POSITION_NOISE = 0.004
+POSITION_NOISE, NOISE_PER_LENGTH = 0.004, 0.1  # a longer streak's middle is less certain
 ACCELERATION_NOISE = 6.0
 FIRST_SPEED_NOISE = 1.0
 MAX_SPEED = 12.0
@@ -19,13 +19,16 @@ MAX_GAP_S = 0.25
 LEAST_AREA = 0.003**2
 GATE = 4.0  # standard deviations; past it, the ball was hit or this is something else
 LEAST_SCORE_TO_START = 0.75
+MAX_ELONGATION = 3
+SHAPE_WEIGHT, SCORE_WEIGHT, SURPRISE_WEIGHT = 0.5, 10, 0.5  # in choosing among blobs
 
 
 def appeal(streak: Streak, height: float) -> float:
     """How much a blob looks like the ball: size and elongation, as in the paper, and the network's confidence."""
-    elongation = 1 + streak.length / (2 * streak.radius)
+    size = streak.area / height**2 / LEAST_AREA
+    elongation = min(1 + streak.length / (2 * streak.radius), MAX_ELONGATION)
     # Departure: in real video the largest blob is seldom the ball, so confidence weighs most.
-    return 0.5 * math.log(streak.area / height**2 / LEAST_AREA) + 0.5 * math.log(min(elongation, 3)) + 10 * streak.score
+    return SHAPE_WEIGHT * (math.log(size) + math.log(elongation)) + SCORE_WEIGHT * streak.score
 
 
 class KalmanTracker:
@@ -44,18 +47,15 @@ class KalmanTracker:
 
         A new track's first point and any predictions are held back until another blob bears them out.
         """
-        if self._last and (found.cut or found.time_s - self._last.time_s > MAX_GAP_S and self._missed(found) > 1):
+        if found.cut or self._is_lost(found):
             self.filter, self._last, self._held = None, None, []
         if self.filter:
             self._predict(self.filter, found.time_s - self._time_s)
         self._time_s = found.time_s
-        blobs = [streak for streak in found.streaks if streak.area >= LEAST_AREA * self.height**2]
-        blobs = [streak for streak in blobs if streak.score >= LEAST_SCORE_TO_START or self.surprise(streak) < GATE]
-        if not blobs:
-            self._bridge(found)
-            return []
-        blob = max(blobs, key=lambda streak: appeal(streak, self.height) - 0.5 * min(self.surprise(streak), GATE + 1))
-        return self._observe(found, blob)
+        if candidates := list(filter(self._is_candidate, found.streaks)):
+            return self._observe(found, max(candidates, key=self._merit))
+        self._bridge(found)
+        return []
 
     def surprise(self, streak: Streak) -> float:
         """The Mahalanobis distance of a blob from the prediction."""
@@ -64,8 +64,20 @@ class KalmanTracker:
         offset = np.array(streak.centre) - self.filter.x[::2, 0]
         return math.sqrt(offset @ np.linalg.solve(self.filter.P[::2, ::2] + self.filter.R, offset))
 
-    def _missed(self, found: Detections) -> int:
-        return found.frame - self._last.frame if self._last else 0
+    def _is_lost(self, found: Detections) -> bool:
+        """Whether the ball has been missed for too long. However slow the video, the very next frame is in time."""
+        last = self._last
+        return last is not None and found.time_s - last.time_s > MAX_GAP_S and found.frame > last.frame + 1
+
+    def _is_candidate(self, blob: Streak) -> bool:
+        is_large_enough = blob.area >= LEAST_AREA * self.height**2
+        return is_large_enough and (blob.score >= LEAST_SCORE_TO_START or self.surprise(blob) < GATE)
+
+    def _merit(self, blob: Streak) -> float:
+        return appeal(blob, self.height) - SURPRISE_WEIGHT * min(self.surprise(blob), GATE + 1)
+
+    def _is_within_reach(self, last: TrackPoint, blob: Streak, time_s: float) -> bool:
+        return math.dist(blob.centre, last.streak.centre) <= MAX_SPEED * self.height * (time_s - last.time_s)
 
     def _predict(self, kalman: KalmanFilter, seconds: float) -> None:
         kalman.F[0, 1] = kalman.F[2, 3] = seconds
@@ -85,9 +97,7 @@ class KalmanTracker:
         else:
             self.filter = self._new_filter(blob)
             held = [point for point in held if point.state == "seen"]  # the predictions were wrong
-        if last is None or math.dist(blob.centre, last.streak.centre) > MAX_SPEED * self.height * (
-            found.time_s - last.time_s
-        ):
+        if last is None or not self._is_within_reach(last, blob, found.time_s):
             self.track += 1
             self._last = TrackPoint(found.frame, found.time_s, self.track, blob)
             self._held = [self._last]
@@ -98,7 +108,7 @@ class KalmanTracker:
 
     def _new_filter(self, blob: Streak) -> KalmanFilter:
         kalman = KalmanFilter(dim_x=4, dim_z=2)
-        noise = (POSITION_NOISE * self.height + 0.1 * blob.length) ** 2
+        noise = (POSITION_NOISE * self.height + NOISE_PER_LENGTH * blob.length) ** 2
         kalman.x[::2, 0] = blob.centre
         kalman.H = np.eye(4)[::2]
         kalman.R = np.eye(2) * noise
