@@ -60,29 +60,38 @@ class Model:
         """A network of the class `kind` with these weights, on the CPU and ready for inference."""
         if self.architecture != kind.architecture:
             raise InputError(f"{self.name}: holds {self.architecture} weights, but {kind.architecture} ones are needed")
+        if self.colour_space != kind.colour_space:
+            raise InputError(f"{self.name}: is for {self.colour_space} pictures, not {kind.colour_space} ones")
         try:
             network = kind(**self.arguments)
             network.load_state_dict(self.tensors)
         except (TypeError, ValueError, RuntimeError):
-            raise InputError(f"{self.name}: its tensors do not fit the {self.architecture} architecture") from None
+            raise InputError(
+                f"{self.name}: its tensors or arguments do not fit the {self.architecture} architecture"
+            ) from None
         return network.eval()
 
     def save(self, path: PathLike, extra: dict[str, Tensor] | None = None) -> None:
         """Write the weights. A checkpoint adds the optimiser's tensors as `extra`."""
+        from fmolib.networks import checks  # no part of reading the paper
+
         tensors = self.tensors | {f"extra.{name}": value for name, value in (extra or {}).items()}
         tensors = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
         metadata = {"format_version": FORMAT_VERSION} | {key: getattr(self, key) for key in METADATA}
+        stored = {name: json.dumps(value) for name, value in metadata.items()}
         with replacing(path) as scratch:
-            scratch.write_bytes(save(tensors, {name: json.dumps(value) for name, value in metadata.items()}))
+            scratch.write_bytes(save(tensors, stored | {"sha256": json.dumps(checks.checksum(tensors))}))
 
 
 def load_model(name: PathLike) -> Model:
-    """A shipped model by name, or a weights file by path."""
+    """A shipped detector by name, or any weights file by path."""
     return load_with_extra(name)[0]
 
 
 def load_with_extra(name: PathLike) -> tuple[Model, dict[str, Tensor]]:
     """The model, and the `extra` tensors that were saved with it."""
+    from fmolib.networks import checks
+
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
     path = shipped.get(str(name), Path(name))
     if not path.is_file():
@@ -90,12 +99,18 @@ def load_with_extra(name: PathLike) -> tuple[Model, dict[str, Tensor]]:
     try:
         with safe_open(path, "pt") as file:
             stored, names = file.metadata() or {}, file.keys()
-            tensors = {key: file.get_tensor(key) for key in names}
+            # Copies, since Windows cannot replace a file that tensors still map.
+            tensors = {key: file.get_tensor(key).clone() for key in names}
         version = json.loads(stored["format_version"])
-        if version <= FORMAT_VERSION:
-            architecture, arguments, (width, height), colours, history = (json.loads(stored[key]) for key in METADATA)
-            extra = {key.removeprefix("extra."): tensors.pop(key) for key in names if key.startswith("extra.")}
-            return Model(architecture, arguments, (width, height), colours, history, tensors, str(name)), extra
+        checksum = json.loads(stored.get("sha256", "null"))  # the first files had none
+        is_newer = version > FORMAT_VERSION
+        metadata = {} if is_newer else {key: json.loads(stored[key]) for key in METADATA}
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError):
         raise InputError(f"{name}: is not an fmolib weights file") from None
-    raise InputError(f"{name}: has weights format {version}, which needs a newer fmolib")
+    if is_newer:
+        raise InputError(f"{name}: has weights format {version}, which needs a newer fmolib")
+    if flaw := checks.metadata_flaw(metadata) or checks.tensor_flaw(tensors, checksum):
+        raise InputError(f"{name}: is damaged: {flaw}")
+    metadata["resolution"] = tuple(metadata["resolution"])
+    extra = {key.removeprefix("extra."): tensors.pop(key) for key in names if key.startswith("extra.")}
+    return Model(**metadata, tensors=tensors, name=str(name)), extra
