@@ -1,6 +1,7 @@
 """Frames in, streak candidates out."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 
 import torch
@@ -9,9 +10,9 @@ from fmolib.ball.detector import detect_streaks
 from fmolib.ball.streaknet import StreakNet
 from fmolib.files import PathLike
 from fmolib.networks.devices import choose_device
-from fmolib.networks.tuning import tuned
+from fmolib.networks.tuning import tuned, without_tf32
 from fmolib.networks.weights import Model, load_model
-from fmolib.networks.workers import in_turn, overlapped
+from fmolib.networks.workers import Runner, in_turn, overlapped
 from fmolib.paper.baseline import difference_segmenter
 from fmolib.paper.detector import detect_segments, enet_segmenter
 from fmolib.paper.enet import ENet
@@ -28,7 +29,7 @@ class StreakDetector:
     """
 
     def __init__(self, model: PathLike | Model, device: str | None = None, exact: bool = False) -> None:
-        self.device = choose_device(device)
+        self.device, self.exact = choose_device(device), exact
         self.network: ENet | StreakNet | None = None
         if model != "difference":
             model = model if isinstance(model, Model) else load_model(model)
@@ -44,6 +45,10 @@ class StreakDetector:
     def __call__(self, frames: Iterable[Frame], overlap: bool = True) -> Iterator[Detections]:
         """Without `overlap`, no frame is read ahead while the network works: slower, but each answer comes sooner."""
         run = partial(overlapped, device=self.device) if overlap else in_turn
+        with without_tf32() if self.exact else nullcontext():
+            yield from self._detect(frames, run)
+
+    def _detect(self, frames: Iterable[Frame], run: Runner) -> Iterator[Detections]:
         if self.network is None:
             return detect_segments(frames, difference_segmenter(), run)
         if isinstance(self.network, ENet):

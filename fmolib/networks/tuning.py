@@ -1,7 +1,9 @@
 """Make a trained network fast on a device, and leave its definition plain."""
 
 import copy
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
@@ -9,7 +11,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from fmolib.networks.devices import available_devices, fast_dtype
 
-__all__ = ["available_devices", "channels_last", "tuned"]
+__all__ = ["available_devices", "tuned", "without_tf32"]
 AnyNetwork = TypeVar("AnyNetwork", bound=nn.Module)
 
 
@@ -29,7 +31,7 @@ def tuned(network: AnyNetwork, device: torch.device, dtype: torch.dtype | None =
                 setattr(layers, name, _RowPReLU(layer.weight))
             elif isinstance(layer, nn.MaxPool2d) and layer.kernel_size == 2:
                 setattr(layers, name, _PairwisePool())
-    return channels_last(network.to(device, dtype or fast_dtype(device)))
+    return network.to(device, dtype or fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 class _RowPReLU(nn.Module):
@@ -56,6 +58,15 @@ class _PairwisePool(nn.Module):
         return rows[..., ::2].maximum(rows[..., 1::2])
 
 
-def channels_last(network: AnyNetwork) -> AnyNetwork:
-    """Store each pixel's channels together, which is how processors convolve fastest."""
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Recent NVIDIA cards round float32 to TF32's 10 bits unless told not to. This holds for all threads."""
+    operations: list[Any] = [torch.backends.cudnn.conv, torch.backends.cuda.matmul]  # type: ignore[attr-defined]
+    before = [operation.fp32_precision for operation in operations]
+    for operation in operations:
+        operation.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for operation, precision in zip(operations, before):
+            operation.fp32_precision = precision

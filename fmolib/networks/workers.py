@@ -18,11 +18,12 @@ def in_turn(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Resu
 def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch.device) -> Iterator[Result]:
     """Like `map`, in order, with a bounded number of jobs in flight.
 
-    Small layers split badly among cores, so on a CPU each core takes a whole job instead.
+    Small layers split badly among cores, so on a CPU each core takes a whole job instead. With a CUDA card,
+    the same threads prepare its pictures. Apple's GPUs get one, since torch is not safe there with more.
     """
     torch.empty(30_000_000, dtype=torch.uint8)  # once it has freed one this large, glibc reuses such blocks
     threads = torch.get_num_threads()
-    workers = min(threads, MAX_WORKERS) if device.type == "cpu" else 1
+    workers = 1 if device.type == "mps" else min(threads, MAX_WORKERS)
 
     def start_worker() -> None:
         torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line

@@ -1,11 +1,14 @@
 """Share training among the processes that torchrun starts. Without torchrun, there is one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from fmolib.networks.weights import Network
 
 
 def rank() -> int:
@@ -18,13 +21,13 @@ def size() -> int:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[None]:
-    """Meet the other processes, and wait for them at the end. Each takes its own GPU."""
+    """Meet the other processes, and wait for them at the end."""
     if size() == 1:
         yield
         return
     if device.type == "cuda":
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        torch.cuda.set_device(device)
+    distributed.init_process_group("gloo")  # unlike NCCL, it lets processes share a GPU, and our gradients are small
     try:
         yield
         distributed.barrier()
@@ -32,11 +35,15 @@ def joined(device: torch.device) -> Iterator[None]:
         distributed.destroy_process_group()
 
 
-def average_gradients(network: nn.Module) -> None:
-    """After this, every process takes the same step."""
-    if size() > 1:
-        gradients = [weights.grad for weights in network.parameters() if weights.grad is not None]
-        total = torch.cat([gradient.reshape(-1) for gradient in gradients])
-        distributed.all_reduce(total)
-        for gradient, part in zip(gradients, (total / size()).split([gradient.numel() for gradient in gradients])):
-            gradient.copy_(part.view(gradient.shape))
+class _Loss(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        return self.network.loss(*batch)
+
+
+def shared_loss(network: Network) -> Callable[..., Tensor]:
+    """The network's loss. Its backward pass averages the gradients of all processes, so they take the same step."""
+    return DistributedDataParallel(_Loss(network)) if size() > 1 else network.loss

@@ -4,21 +4,25 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
 
 from fmolib.errors import InputError
 from fmolib.files import PathLike
-from fmolib.networks.devices import choose_device, fast_dtype
-from fmolib.networks.tuning import channels_last
-from fmolib.networks.weights import Model, load_model, load_with_extra
+from fmolib.networks.devices import choose_device
+from fmolib.networks.weights import Model, Network, load_model, load_with_extra
 from fmolib.training import distributed
 from fmolib.training.recipe import Recipe, Sampler
 
 VALIDATION_BATCHES = 8
+WARM_UP_SHARE = 0.03  # of the steps
+ADAM_BETAS = 0.9, 0.98
+MAX_GRADIENT_NORM = 2.0
 
 
 @dataclass(frozen=True)
@@ -49,54 +53,59 @@ def fit(
         checkpoint: Written at every check. If it exists, the run resumes from it, as if never interrupted.
         check_every: Steps between checks, which measure the loss on a fixed validation set.
     """
+    from fmolib.training.speed import batches, mixed_precision, on_one_thread  # no part of reading the paper
+
     if recipe.steps < 1:
         raise InputError(f"steps must be at least 1, got {recipe.steps}")
     if distributed.size() > recipe.batch:
         raise InputError(f"a batch of {recipe.batch} cannot be shared among {distributed.size()} processes")
     target = choose_device(device)
-    model, saved = _starting_point(recipe, data, checkpoint)
-    record, network = model.history[-1], channels_last(model.build(recipe.network).to(target))
+    model, moments = _starting_point(recipe, data, checkpoint)
+    record = model.history[-1]
+    network = model.build(recipe.network).to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.tensors = network.state_dict()  # views of the weights, so they follow each step
-    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, (0.9, 0.98), fused=True)
-    _restore(optimiser, saved)
-    # bfloat16 needs no loss scaling, as float16 would.
-    half = torch.cuda.is_bf16_supported(False) if target.type == "cuda" else fast_dtype(target) == torch.bfloat16
+    loss_of = distributed.shared_loss(network)
 
-    def batch(*seed: int) -> list[Tensor]:
-        samples = [
-            generator.sample((*seed, index)) for index in range(distributed.rank(), recipe.batch, distributed.size())
-        ]
-        return [tensor.to(target) for tensor in network.collate(samples)]
+    steps = range(record["steps_done"] + 1, recipe.steps + 1)
+    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, ADAM_BETAS, fused=True)
+    _restore(optimiser, moments)
+    scheduler = LambdaLR(optimiser, lambda taken: _rate_factor((steps.start + taken) / steps.stop))
 
-    validation = [batch(0, 0, index) for index in range(VALIDATION_BATCHES)]  # no training seed starts with 0
+    validation_seeds = [(0, 0, index) for index in range(VALIDATION_BATCHES)]  # no training seed starts with 0
+    validation = list(batches(recipe, generator, validation_seeds, target))
+    training = batches(recipe, generator, [(1, recipe.seed, step) for step in steps], target)
     started = time.perf_counter() - record["seconds"]
-    for step in range(record["steps_done"] + 1, recipe.steps + 1):
-        torch.manual_seed(recipe.seed * recipe.steps + step)
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * _schedule(step / (recipe.steps + 1))
-        with torch.autocast(target.type, torch.bfloat16, enabled=half):
-            loss = network.train().loss(*batch(1, recipe.seed, step))
-        optimiser.zero_grad()
-        loss.backward()
-        distributed.average_gradients(network)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
+    with closing(training), on_one_thread():
+        for step, batch in zip(steps, training):
+            torch.manual_seed(recipe.seed * recipe.steps + step)  # so that a resumed run has the same dropout
+            network.train()
+            with mixed_precision(target):
+                loss = loss_of(*batch)
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
+            optimiser.step()
+            scheduler.step()
 
-        validation_loss = None
-        if step % check_every == 0 or step == recipe.steps:
-            with torch.no_grad():
-                validation_loss = sum(network.eval().loss(*fixed).item() for fixed in validation) / len(validation)
-            record.update(steps_done=step, seconds=time.perf_counter() - started, validation_loss=validation_loss)
-            if checkpoint and distributed.rank() == 0:
-                state = optimiser.state_dict()["state"]
-                model.save(checkpoint, {f"{i}.{key}": value for i in state for key, value in state[i].items()})
-        on_step(Step(step, recipe.steps, loss.item(), validation_loss, model))
+            validation_loss = None
+            if step % check_every == 0 or step == recipe.steps:
+                validation_loss = _mean_loss(network, validation)
+                record.update(steps_done=step, seconds=time.perf_counter() - started, validation_loss=validation_loss)
+                if checkpoint and distributed.rank() == 0:
+                    model.save(checkpoint, _moments(optimiser))
+            on_step(Step(step, recipe.steps, loss.item(), validation_loss, model))
     model.tensors = {name: tensor.cpu().contiguous() for name, tensor in model.tensors.items()}
     return model
 
 
-def _schedule(progress: float) -> float:
-    """A short warm-up, then a cosine decay."""
-    return min(progress / 0.03, 1) * (1 + math.cos(math.pi * progress)) / 2
+def _rate_factor(progress: float) -> float:
+    """A linear warm-up, then a cosine decay, as `progress` goes from 0 to 1."""
+    return min(progress / WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * progress)) / 2
+
+
+@torch.no_grad()
+def _mean_loss(network: Network, validation: list[list[Tensor]]) -> float:
+    return sum(network.eval().loss(*batch).item() for batch in validation) / len(validation)
 
 
 def _starting_point(
@@ -105,10 +114,10 @@ def _starting_point(
     kind = recipe.network
     run = json.loads(json.dumps({"recipe": asdict(recipe) | {"network": kind.architecture}, "data": list(data)}))
     if checkpoint and Path(checkpoint).exists():
-        model, saved = load_with_extra(checkpoint)
-        if not model.history or any(model.history[-1][key] != run[key] for key in run):
+        model, moments = load_with_extra(checkpoint)
+        if not model.history or any(model.history[-1].get(key) != run[key] for key in run):
             raise InputError(f"{checkpoint}: is from a run with other settings or data; delete it to start afresh")
-        return model, saved
+        return model, moments
     torch.manual_seed(recipe.seed)
     if recipe.start:
         model = load_model(recipe.start)
@@ -123,10 +132,16 @@ def _starting_point(
     return model, {}
 
 
-def _restore(optimiser: torch.optim.Optimizer, saved: dict[str, Tensor]) -> None:
+def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+    """The optimiser's state, named PARAMETER_INDEX.KEY."""
+    states = optimiser.state_dict()["state"]
+    return {f"{index}.{key}": value for index, state in states.items() for key, value in state.items()}
+
+
+def _restore(optimiser: torch.optim.Optimizer, moments: dict[str, Tensor]) -> None:
     state = optimiser.state_dict()
     parameters = optimiser.param_groups[0]["params"]
-    for name, value in saved.items():
+    for name, value in moments.items():
         index, key = name.split(".")
         # The fused optimiser walks raw memory, so each moment needs its parameter's layout.
         restored = torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
