@@ -20,4 +20,10 @@ class Damaged(Unfinished, InputError):
 
 
 class Interrupted(Unfinished, KeyboardInterrupt):
-    """The user pressed Ctrl-C."""
+    """The user pressed Ctrl-C, or the command was told to end."""
+
+
+def one_line(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).splitlines())

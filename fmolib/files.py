@@ -2,9 +2,9 @@
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from fmolib.errors import InputError
@@ -36,15 +36,16 @@ def replacing(target: PathLike) -> Iterator[Path]:
     """Yield a scratch path beside `target`, which takes its place only if the block succeeds."""
     check_targets(target)
     path = Path(target).resolve()
-    scratch = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
+    prefix = f".{zlib.crc32(os.fsencode(path.name)):08x}-"
+    scratch = path.with_name(f"{prefix}{secrets.token_hex(6)}{path.suffix}")
+    for leftover in path.parent.glob(prefix + "[0-9a-f]" * 12 + "*"):  # of a run that was killed
+        leftover.unlink(missing_ok=True)
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:  # a full disk names no file, and the scratch name would tell the user nothing
+        if not error.errno or error.filename not in (None, str(scratch)):
+            raise
+        raise OSError(error.errno, error.strerror, str(target)) from None
     finally:
         scratch.unlink(missing_ok=True)
-
-
-def numbered(stem: PathLike, suffix: str) -> Iterator[Path]:
-    """STEM.SUFFIX, STEM_2.SUFFIX, STEM_3.SUFFIX and so on."""
-    yield Path(f"{stem}{suffix}")
-    yield from (Path(f"{stem}_{number}{suffix}") for number in count(2))

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +11,7 @@ from tqdm import tqdm
 from typer import Option
 
 import fmolib
-from fmolib.files import numbered
+from fmolib.api.outputs import claiming, numbered
 
 if TYPE_CHECKING:
     from fmolib.api.track import Track
@@ -48,7 +48,17 @@ def reporting_interrupts() -> Iterator[None]:
 
 
 def new_name(source: Path, kind: str, suffix: str) -> Path:
-    return next(name for name in numbered(f"{source.resolve().stem}_{kind}", suffix) if not name.exists())
+    """The default name that is free now, for checking before the work. `final_name` gives the one to save under."""
+    return next(name for name in _default_names(source, kind, suffix) if not name.exists())
+
+
+def final_name(out: Path | None, source: Path, kind: str, suffix: str) -> AbstractContextManager[Path]:
+    """`out`, or else a default name that no other run can take while the block saves."""
+    return nullcontext(out) if out else claiming(_default_names(source, kind, suffix))
+
+
+def _default_names(source: Path, kind: str, suffix: str) -> Iterator[Path]:
+    return numbered(f"{source.resolve().stem}_{kind}", suffix)
 
 
 def parse_numbers(option: str, text: str, count: int) -> list[float]:
@@ -67,6 +77,11 @@ def summarise(source: Path, what: str, *written: Path | None) -> None:
 
 def finish(source: Path, result: "Track | Target", out: Path, video: Path | None) -> None:
     if video:
-        with progress_bar("drawing") as progress:
-            result.render(video, progress)
+        with reporting_interrupts(), progress_bar("drawing") as progress:
+            try:
+                result.render(video, progress)
+            except KeyboardInterrupt:
+                raise fmolib.Interrupted(
+                    f"{video}: interrupted, so not written; the track is in {out}", result
+                ) from None
     summarise(source, f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", out, video)

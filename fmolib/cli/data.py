@@ -1,15 +1,12 @@
 """`fmo evaluate`, `fmo synthesize` and `fmo download`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import fmolib
 from fmolib.cli.common import progress_bar
-
-if TYPE_CHECKING:
-    pass
 
 
 def evaluate(

@@ -1,16 +1,24 @@
 """`fmo follow`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import fmolib
-from fmolib.cli.common import End, Overlay, Start, finish, new_name, parse_numbers, progress_bar, reporting_interrupts
+from fmolib.api.outputs import keeping_partial
+from fmolib.cli.common import (
+    End,
+    Overlay,
+    Start,
+    final_name,
+    finish,
+    new_name,
+    parse_numbers,
+    progress_bar,
+    reporting_interrupts,
+)
 from fmolib.files import check_targets
-
-if TYPE_CHECKING:
-    pass
 
 
 def follow(
@@ -26,11 +34,11 @@ def follow(
 ) -> None:
     """Follow any one object that moves less than its own size between frames."""
     from fmolib.video import Video
-    from fmolib.video.interruption import keeping_partial
 
-    numbers, out = parse_numbers("box", box, 4), out or new_name(source, "follow", ".csv")
-    check_targets(out, video, inputs=Video(source).files)
-    with progress_bar("following") as progress, reporting_interrupts(), keeping_partial(out):
+    numbers, planned = parse_numbers("box", box, 4), out or new_name(source, "follow", ".csv")
+    check_targets(planned, video, inputs=Video(source).files)
+    with reporting_interrupts(), progress_bar("following") as progress, keeping_partial(planned):
         result = fmolib.follow(source, numbers, variant, start=start, end=end, progress=progress)
-    result.save(out)
-    finish(source, result, out, video)
+    with final_name(out, source, "follow", ".csv") as saved:
+        result.save(saved)
+    finish(source, result, saved, video)

@@ -4,12 +4,13 @@ import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import fmolib
+from fmolib.api.outputs import keeping_partial
 from fmolib.cli.common import (
     Device,
     End,
@@ -17,15 +18,13 @@ from fmolib.cli.common import (
     Overlay,
     Start,
     Weights,
+    final_name,
     finish,
     new_name,
     progress_bar,
     reporting_interrupts,
 )
 from fmolib.files import check_targets
-
-if TYPE_CHECKING:
-    pass
 
 
 def track(
@@ -43,23 +42,32 @@ def track(
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, for --out-dir.")] = None,
 ) -> None:
     """Follow the balls in one video or many."""
-    from fmolib.api.many_videos import track_into
     from fmolib.formats import suffix_of
     from fmolib.video import Video
 
     suffix = suffix_of(format)
-    options = {"model": model, "tracker": tracker, "fps": fps, "start": start, "end": end, "device": device}
+    options: dict[str, Any] = {
+        "model": model,
+        "tracker": tracker,
+        "fps": fps,
+        "start": start,
+        "end": end,
+        "device": device,
+    }
     if out_dir:
         if out or video:
             raise fmolib.InputError("--out and --video name one file each, so they cannot go with --out-dir")
         return _track_many(sources, out_dir, format, scheduler, options)
     if len(sources) > 1 or scheduler:
         raise fmolib.InputError("several videos, or a scheduler, need --out-dir")
-    out = out or new_name(sources[0], "track", suffix)
-    check_targets(out, video, inputs=[*Video(sources[0]).files, model])
-    with progress_bar("tracking") as progress, reporting_interrupts():
-        result = track_into(out, format, sources[0], progress=progress, **options)
-    finish(sources[0], result, out, video)
+    source = sources[0]
+    planned = out or new_name(source, "track", suffix)
+    check_targets(planned, video, inputs=[*Video(source).files, model])
+    with reporting_interrupts(), progress_bar("tracking") as progress, keeping_partial(planned, format):
+        result = fmolib.track(source, progress=progress, **options)
+    with final_name(out, source, "track", suffix) as saved:
+        result.save(saved, format)
+    finish(source, result, saved, video)
 
 
 def _track_many(

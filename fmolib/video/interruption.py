@@ -4,11 +4,9 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
-from fmolib.errors import Damaged, InputError, Interrupted, Unfinished
-from fmolib.files import numbered
+from fmolib.errors import Damaged, InputError, Interrupted
 from fmolib.streaks import Progress
 from fmolib.video import Frame, Video
 
@@ -54,21 +52,22 @@ class InterruptibleFrames:
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
-        """Let Ctrl-C take effect between frames. A second one takes effect at once."""
+        """Let Ctrl-C, and SIGTERM where it acts as Ctrl-C, take effect between frames. A second Ctrl-C acts at once."""
 
         def note(*_: object) -> None:
             self.stopped_by = KeyboardInterrupt()
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            if signal.SIGINT in ours:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
 
-        usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        ours = usual and threading.current_thread() is threading.main_thread()
-        if ours:
-            signal.signal(signal.SIGINT, note)
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        ours = [number for number in numbers if signal.getsignal(number) is signal.default_int_handler]
+        for number in ours:
+            signal.signal(number, note)
         try:
             yield
         finally:
-            if ours:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            for number in ours:
+                signal.signal(number, signal.default_int_handler)
 
 
 def reread(video: Video, frames: range, progress: Progress | None) -> Iterator[Frame]:
@@ -77,14 +76,3 @@ def reread(video: Video, frames: range, progress: Progress | None) -> Iterator[F
         yield frame
         if progress:
             progress(done, len(frames))
-
-
-@contextmanager
-def keeping_partial(out: Path, *format: str) -> Iterator[None]:
-    """If the block stops early, save what there is as NAME.partial.SUFFIX, and say so. `out` is not touched."""
-    try:
-        yield
-    except Unfinished as stop:
-        partial = next(name for name in numbered(out.with_suffix(""), f".partial{out.suffix}") if not name.exists())
-        stop.track.save(partial, *format)
-        raise type(stop)(f"{stop}; kept {len(stop.track.frames)} frames in {partial}", stop.track) from None
