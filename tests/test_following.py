@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 import fmolib
-from fmolib import datasets
 from fmolib.following import scores
 from fmolib.following.cues import edges
 from fmolib.following.features import describe
@@ -17,6 +16,7 @@ from fmolib.following.graph_cut import cheapest_labels
 from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import C, solve_dual
 from fmolib.following.variants import VARIANTS
+from fmolib.following.visibility import Evidence, state_after_following
 from fmolib.formats.rectangles import read_rectangles
 from fmolib.reproduction import following
 from fmolib.synthesis.objects import Drift
@@ -87,10 +87,33 @@ def test_turn_and_growth_are_measured(variant):
     assert last.angle == pytest.approx(150, abs=12) and last.width / truth[0, 2] == pytest.approx(1.4, rel=0.12)
 
 
-def test_long_term_adds_detectors_as_the_object_turns():
-    frames, truth = Drift(seed=5, frames=50, degrees=150).clip()
+@pytest.mark.parametrize(("degrees", "view_angles"), [(0, [0]), (150, [0, 25, 50, 75])])
+def test_long_term_holds_a_turning_object_with_a_new_view_every_25_degrees(degrees, view_angles):
+    """It reports the angle of the view in use, and does not measure the turn: it counts only about half of it."""
+    frames, truth = Drift(seed=5, frames=50, degrees=degrees).clip()
     target = fmolib.follow(frames, truth[0], "long-term")
-    assert target.table.angle.iloc[-1] > 70 and scores.overlaps(target.boxes, truth).min() > 0.4
+    angles = [angle for angle, _ in itertools.groupby(target.table.angle)]
+    assert angles == pytest.approx(view_angles, abs=3) and set(target.table.state) == {"visible"}
+    offsets = target.boxes - truth
+    assert np.hypot(*(offsets[:, :2] + offsets[:, 2:] / 2).T).max() < 5.5  # pixels; the object is 48 by 30
+    assert scores.overlaps(target.boxes, truth).min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("previous", "score", "covered", "in_picture", "state"),
+    [
+        ("visible", 0.95, 0.9, 1, "visible"),  # a sure detection outweighs the tracks
+        ("visible", 0.1, 0.0, 1, "visible"),  # the target changed its look, and nothing covers it
+        ("visible", 0.8, 0.7, 1, "partly occluded"),
+        ("visible", 0.8, 0.0, 0.7, "partly occluded"),
+        ("visible", 0.5, 0.9, 1, "fully occluded"),
+        ("visible", 0.95, 0.0, 0.3, "fully occluded"),
+        ("partly occluded", 0.6, 0.0, 1, "partly occluded"),
+        ("partly occluded", 0.8, 0.0, 1, "visible"),
+    ],
+)
+def test_the_state_follows_the_evidence(previous, score, covered, in_picture, state):
+    assert state_after_following(previous, Evidence(score, covered, in_picture)) == state
 
 
 @pytest.mark.parametrize("variant", ["long-term", "default"])
@@ -159,11 +182,17 @@ def test_a_damaged_first_rectangle_is_not_taken_for_a_title(tmp_path):
         read_rectangles(tmp_path / "gt.txt")
 
 
-@pytest.mark.skipif(not datasets.files("targets/published/scores.csv"), reason="needs data/targets")
-def test_published_scores_follow_from_their_boxes():
-    expected, otb = pd.read_csv(datasets.files("targets/published/scores.csv")[0]), following.otb()
-    found = following.published(otb)
-    assert len(expected) == 24
-    for tracker, name, *wanted in expected.to_numpy():
-        boxes, truth = found[f"{tracker} (published boxes)"][name], otb[name].truth
-        assert [following.success(boxes, truth), following.precision(boxes, truth)] == pytest.approx(wanted, abs=2e-6)
+def test_published_boxes_are_checked_against_their_listed_scores(tmp_path, monkeypatch):
+    monkeypatch.setenv("FMO_DATA", str(tmp_path))
+    (folder := tmp_path / "targets/published").mkdir(parents=True)
+    sequences = {"Bar": following.Sequence("unread", np.tile([0.0, 0, 40, 10], (4, 1)))}
+    # OTB takes the first box from the truth. The others lie 7, 20 and 21 px to its right, so the overlaps are 1,
+    # 33/47, 20/60 and 19/61. They exceed 20, 15, 7 and 7 of the thresholds 0, 0.05, ... 1, and three are within 20 px.
+    (folder / "KCF_Bar.txt").write_text("".join(f"{1 + shift},1,40,10\n" for shift in (99, 7, 20, 21)))
+    header = "tracker,sequence,success_auc,precision_20px\n"
+    (folder / "scores.csv").write_text(f"{header}KCF,Bar,{49 / 84:.6f},0.75\nKCF,Absent,1,1\n")
+    assert list(following.published(sequences)) == ["KCF (published boxes)"]
+    for wrong in (f"{48 / 84:.6f},0.75", f"{49 / 84:.6f},0.5"):
+        (folder / "scores.csv").write_text(f"{header}KCF,Bar,{wrong}\n")
+        with pytest.raises(fmolib.InputError, match="KCF on Bar"):
+            following.published(sequences)

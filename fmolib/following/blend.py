@@ -9,6 +9,8 @@ SVM_SHARE = 0.6
 SVM_RANGE = 1.6  # how far its scores rise from -1 on background to the target
 FIRST_SHARE = 0.25  # the first frame's template is the only one that cannot have drifted
 EVEN_ODDS = 0.38  # the score at which a window is as likely the target as not
+SLOPE = 12.0  # of the calibration
+FILTER_EVERY = 3  # frames
 
 
 class _MatchingSvm(SvmDetector):
@@ -23,12 +25,12 @@ class BlendedDetector(Detector):
     def __init__(self, pose: Pose) -> None:
         super().__init__(pose)
         self._filter, self._svm, self._frames = FilterDetector(pose), _MatchingSvm(pose), 0
-        self.slope, self.offset = 12.0, -12 * EVEN_ODDS
+        self.slope, self.offset = SLOPE, -SLOPE * EVEN_ODDS
 
     def learn(self, scene: Scene, pose: Pose) -> None:
         """The slow one learns less often. Each is scaled to give 0 on background, and its share of 1 on the target."""
         self._svm.learn(scene, pose)
-        if self._frames % 3 == 0:
+        if self._frames % FILTER_EVERY == 0:
             self._filter.learn(scene, pose)
         self._frames += 1
         gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / SVM_RANGE

@@ -10,7 +10,8 @@ from fmolib.following.detector import Detector, cell_offsets
 from fmolib.following.poses import Pose, Scene
 
 RATE = 0.06  # how much of the remembered look each lesson replaces
-USUAL_RATE = 0.08
+USUAL_RATE = 0.08  # likewise, of the usual score
+UNSEEN_SHARE = 0.8  # of its score on the frame that it learned from, the next frame is expected to get this
 PEAK_WIDTH = 0.075  # as a share of the target's side
 PENALTIES = 2.0, 8.0  # one for each round of the solver
 
@@ -22,7 +23,8 @@ class FilterDetector(Detector):
         super().__init__(pose)
         self._shape = self.rows + 2 * self.margin, self.columns + 2 * self.margin
         self._fade = np.outer(*map(np.hanning, self._shape)).astype(np.float32)[..., None] ** 0.5
-        peak = np.exp(-(np.abs(cell_offsets((2 * self.margin + 1,) * 2)) ** 2) / (2 * PEAK_WIDTH**2 * self.cells))
+        distances = np.abs(cell_offsets((2 * self.margin + 1, 2 * self.margin + 1)))
+        peak = np.exp(-(distances**2) / (2 * PEAK_WIDTH**2 * self.cells))
         self._wanted = fft.rfft2(peak.astype(np.float32), self._shape)[..., None]
         self._look = np.zeros((*self._shape, self.weights.shape[-1]), np.float32)
         self._frames, self.usual_score = 0, 1.0  # what the target scores, before it is learned from
@@ -40,16 +42,13 @@ class FilterDetector(Detector):
         small, pull = fft.rfft2(self.weights, self._shape, (0, 1)), np.zeros_like(look)
         for penalty in np.array(PENALTIES, np.float32) * power.mean():
             free = small - pull / penalty
-            free += (
-                look
-                * (self._wanted.conj() - np.einsum("yxc,yxc->yx", look.conj(), free)[..., None])
-                / (power + penalty)
-            )
+            response = np.einsum("yxc,yxc->yx", look.conj(), free)[..., None]
+            free += look * (self._wanted.conj() - response) / (power + penalty)
             self.weights = fft.irfft2(free + pull / penalty, self._shape, (0, 1))[: self.rows, : self.columns]
             small = fft.rfft2(self.weights, self._shape, (0, 1))
             pull += penalty * (free - small)
         self.bias = -float((self.weights * mean).sum())
         if self._frames == 1:
-            self.usual_score = 0.8 * (float(np.vdot(target, self.weights)) + self.bias)
+            self.usual_score = UNSEEN_SHARE * (float(np.vdot(target, self.weights)) + self.bias)
         else:
             self.usual_score += USUAL_RATE * (score - self.usual_score)

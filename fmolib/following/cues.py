@@ -6,42 +6,42 @@ from statistics import fmean, pstdev
 
 import cv2
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from fmolib.following.detector import Proposal
 from fmolib.following.poses import Pose, Scene
 from fmolib.streaks import Floats
 
-GAMMA, KAPPA, LEAST_MAGNITUDE = 2.0, 1.5, 0.1
+GAMMA, KAPPA = 2.0, 1.5  # Zitnick and Dollár's exponents: on the affinity of two edges, and on a box's perimeter
+LEAST_MAGNITUDE = 0.1  # of the strongest edge
+CANNY_PEAK = 1000  # Canny takes whole numbers, so the strongest edge is scaled to this
 SIDE, CONTEXT = 48, 1.6  # cues are computed with the target this many pixels a side, in a patch this much larger
-TIE = 0.01
+PATCH_SIDES_PX = 24, 400
+LEAST_FLOW_PX = 0.3  # with a smaller standard deviation, nothing moves against its surroundings
+TIE, MAX_TIED = 0.01, 5  # proposals within this share of the best calibrated score are tied
+HISTORY, LEAST_Z_SCORE = 5, -2.0  # a cue is heard unless it is this far below its scores for so many choices
 
 
 class Contours:
     """Thinned edges around a pose, from the x and y gradients of any number of channels."""
 
     def __init__(self, pose: Pose, picture: Floats) -> None:
-        dx, dy = (np.atleast_3d(cv2.Sobel(picture, cv2.CV_32F, *order)) for order in ((1, 0), (0, 1)))
-        strongest = (dx**2 + dy**2).argmax(axis=2)[..., None]
-        dx, dy = (np.take_along_axis(each, strongest, 2)[..., 0] for each in (dx, dy))
-        self.magnitude = np.hypot(dx, dy) / max(np.hypot(dx, dy).max(), 1e-6)
-        scale = 1000 / max(np.hypot(dx, dy).max(), 1e-6)
-        thin = cv2.Canny(
-            *((each * scale).astype(np.int16) for each in (dx, dy)), *[1000 * LEAST_MAGNITUDE] * 2, L2gradient=True
-        )
-        self.magnitude *= thin > 0
-        y, x = np.nonzero(thin)
-        self._points = pose.centre + pose.turn * pose.side / SIDE * (
-            x + 1j * y - complex(*picture.shape[1::-1]) / 2 + 0.5 + 0.5j
-        )
-        self._strengths, self._pixel, angles = self.magnitude[y, x], pose.side / SIDE, np.arctan2(dy[y, x], dx[y, x])
-        number = np.full(np.add(thin.shape, 2), -1)
-        number[y + 1, x + 1] = np.arange(len(x))
-        neighbours = np.concatenate([number[y + down, x + right] for down, right in ((1, 2), (2, 0), (2, 1), (2, 2))])
-        a, b = np.tile(np.arange(len(x)), 4)[neighbours >= 0], neighbours[neighbours >= 0]
-        bends = -GAMMA * np.log(np.abs(np.cos(angles[a] - angles[b])).clip(1e-3)) + 1e-6
-        self._graph = coo_array((bends, (a, b)), shape=(len(x), len(x))).tocsr()
+        dx, dy = _strongest_gradients(picture)
+        length = np.hypot(dx, dy)
+        peak = max(length.max(), 1e-6)
+        whole_dx, whole_dy = ((each * (CANNY_PEAK / peak)).astype(np.int16) for each in (dx, dy))
+        threshold = CANNY_PEAK * LEAST_MAGNITUDE
+        is_edge = cv2.Canny(whole_dx, whole_dy, threshold, threshold, L2gradient=True) > 0
+        self.magnitude = length / peak * is_edge
+
+        y, x = np.nonzero(is_edge)
+        height, width = is_edge.shape
+        from_middle = x + 1j * y - complex(width - 1, height - 1) / 2
+        self._pixel = pose.side / SIDE  # one of the picture's, in the frame's
+        self._points = pose.centre + pose.turn * pose.side / SIDE * from_middle
+        self._strengths = self.magnitude[y, x]
+        self._graph = _bend_graph(is_edge, np.arctan2(dy[y, x], dx[y, x]))
 
     def edgebox(self, pose: Pose) -> float:
         """Zitnick and Dollár's score: the edges in a box, less its middle and those that run smoothly out of it."""
@@ -52,9 +52,33 @@ class Contours:
         return float(enclosed @ self._strengths / (2 * (pose.width + pose.height) / self._pixel) ** KAPPA)
 
 
+def _strongest_gradients(picture: Floats) -> tuple[Floats, Floats]:
+    """The (H, W) x and y gradients of whichever channel changes most at each pixel."""
+    dx = np.atleast_3d(cv2.Sobel(picture, cv2.CV_32F, 1, 0))
+    dy = np.atleast_3d(cv2.Sobel(picture, cv2.CV_32F, 0, 1))
+    channel = (dx**2 + dy**2).argmax(axis=2, keepdims=True)
+    return np.take_along_axis(dx, channel, 2)[..., 0], np.take_along_axis(dy, channel, 2)[..., 0]
+
+
+def _bend_graph(is_edge: np.ndarray, angles: Floats) -> csr_array:
+    """Links neighbouring edge pixels by minus the log of their affinity, so that a shortest path is the smoothest."""
+    y, x = np.nonzero(is_edge)
+    nodes = np.arange(len(x))
+    node_at = np.full(np.add(is_edge.shape, 2), -1)  # with a border of one pixel
+    node_at[y + 1, x + 1] = nodes
+    later_neighbours = (0, 1), (1, -1), (1, 0), (1, 1)
+    neighbours = np.concatenate([node_at[y + 1 + down, x + 1 + right] for down, right in later_neighbours])
+    exists = neighbours >= 0
+    first, second = np.tile(nodes, len(later_neighbours))[exists], neighbours[exists]
+    alignment = np.abs(np.cos(angles[first] - angles[second])).clip(1e-3)
+    bends = -GAMMA * np.log(alignment) + 1e-6  # a sparse zero would mean no link
+    return coo_array((bends, (first, second)), shape=(len(x), len(x))).tocsr()
+
+
 def _patch(scene: Scene, pose: Pose) -> np.ndarray:
-    size = (min(max(round(CONTEXT * SIDE * side / pose.side), 24), 400) for side in (pose.width, pose.height))
-    return scene.patch(pose.centre, pose.turn * pose.side / SIDE, *size)
+    sides = [round(CONTEXT * SIDE * side / pose.side) for side in (pose.width, pose.height)]
+    width, height = np.clip(sides, *PATCH_SIDES_PX).tolist()
+    return scene.patch(pose.centre, pose.turn * pose.side / SIDE, width, height)
 
 
 def edges(before: Scene, after: Scene, pose: Pose) -> Contours | None:
@@ -68,33 +92,36 @@ def motion_boundaries(before: Scene, after: Scene, pose: Pose) -> Contours | Non
     solver = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     solver.setFinestScale(0)
     motion = solver.calc(now, then, None)
-    return Contours(pose, motion) if motion.std(axis=(0, 1)).max() > 0.3 else None
+    return Contours(pose, motion) if motion.std(axis=(0, 1)).max() > LEAST_FLOW_PX else None
 
 
 Cue = Callable[[Scene, Scene, Pose], Contours | None]
 
 
 class Selector:
-    """The two phases. Each cue is judged against its scores for the last five choices."""
+    """The two phases. Each cue is judged against its scores for the last few choices."""
 
     def __init__(self, cues: tuple[Cue, ...]) -> None:
-        self._history: dict[Cue, deque[float]] = {cue: deque(maxlen=5) for cue in cues}
+        self._history: dict[Cue, deque[float]] = {cue: deque(maxlen=HISTORY) for cue in cues}
 
     def choose(
         self, proposals: list[Proposal], probability: Callable[[float], float], before: Scene, after: Scene
     ) -> Proposal:
-        ranked = sorted(proposals, key=lambda proposal: -proposal.score)[:5]
+        ranked = sorted(proposals, key=lambda proposal: -proposal.score)[:MAX_TIED]
         tied = [each for each in ranked if probability(each.score) >= (1 - TIE) * probability(ranked[0].score)]
         scores = {
             cue: [contours.edgebox(each.pose) for each in tied]
             for cue in self._history
             if (contours := cue(before, after, ranked[0].pose))
         }
-        chosen, bar = 0, -2.0
+        chosen, best_z_score = 0, LEAST_Z_SCORE
         for cue, values in scores.items():
             past = self._history[cue]
-            if len(past) > 1 and (standard := (max(values) - fmean(past)) / (pstdev(past) + 1e-9)) > bar:
-                chosen, bar = int(np.argmax(values)), standard
+            if len(past) < 2:
+                continue
+            z_score = (max(values) - fmean(past)) / (pstdev(past) + 1e-9)
+            if z_score > best_z_score:
+                chosen, best_z_score = int(np.argmax(values)), z_score
         for cue, values in scores.items():
             self._history[cue].append(values[chosen])
         return tied[chosen]

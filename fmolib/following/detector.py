@@ -9,12 +9,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from fmolib.following.features import CELL, describe
+from fmolib.following.features import CELL, channels, describe
 from fmolib.following.poses import Pose, Scene
 from fmolib.streaks import Floats
 
 MAX_SEARCH_CELLS = 30_000
+MAX_ASPECT = 8  # of a template
 FULL_SPIN = 4.0  # degrees a frame
+SPIN_RATE = 0.3  # how much of the remembered spin each lesson replaces
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class Detector(ABC):
     colour: bool
 
     def __init__(self, pose: Pose) -> None:
-        aspect = math.sqrt(min(max(pose.width / pose.height, 1 / 8), 8))
+        aspect = math.sqrt(min(max(pose.width / pose.height, 1 / MAX_ASPECT), MAX_ASPECT))
         self.rows, self.columns = round(self.cells**0.5 / aspect), round(self.cells**0.5 * aspect)
-        self.weights: Floats = np.zeros((self.rows, self.columns, 31 + 3 * self.colour), np.float32)
+        self.weights: Floats = np.zeros((self.rows, self.columns, channels(self.colour)), np.float32)
         self.bias, self.slope, self.offset = 0.0, 1.0, 0.0
         self._angle, self._spin = pose.angle, 0.0
 
@@ -51,7 +53,7 @@ class Detector(ABC):
 
     def staleness(self, pose: Pose) -> float:
         """Call once a lesson. From 0 to 1, how far a quick turn has outdated earlier templates' surroundings."""
-        self._spin += 0.3 * (pose.angle - self._angle - self._spin)
+        self._spin += SPIN_RATE * (pose.angle - self._angle - self._spin)
         self._angle = pose.angle
         return min((self._spin / FULL_SPIN) ** 4, 1)
 
@@ -65,8 +67,11 @@ class Detector(ABC):
 
     def features(self, scene: Scene, poses: Sequence[Pose], across: int, down: int | None = None) -> Floats:
         """(N, H, W, C): the template's cells at each pose, with a margin of cells on each side."""
-        size = CELL * (self.columns + 2 * across + 2), CELL * (self.rows + 2 * (across if down is None else down) + 2)
-        return describe(np.stack([scene.patch(p.centre, self.cell_step(p) / CELL, *size) for p in poses]), self.colour)
+        down = across if down is None else down
+        width = CELL * (self.columns + 2 * across + 2)  # `describe` drops the outer cells
+        height = CELL * (self.rows + 2 * down + 2)
+        patches = [scene.patch(pose.centre, self.cell_step(pose) / CELL, width, height) for pose in poses]
+        return describe(np.stack(patches), self.colour)
 
     def whole_frame(self, scene: Scene, pose: Pose) -> tuple[Pose, Floats]:
         """Features that cover the frame at the scale and angle of `pose`, or as much around it as the limit allows."""
@@ -81,22 +86,18 @@ class Detector(ABC):
     def scores(self, features: Floats) -> Floats:
         """(N, H - rows + 1, W - columns + 1): the score of every window."""
         # Every cell times every weight in one product; a window's score then lies along a diagonal.
-        products = (features @ self.weights.reshape(-1, features.shape[-1]).T).reshape(
-            *features.shape[:3], self.rows, -1
-        )
+        products = features @ self.weights.reshape(-1, features.shape[-1]).T
+        products = products.reshape(*features.shape[:3], self.rows, self.columns)
         windows = sliding_window_view(products, (self.rows, self.columns), (1, 2))
         return np.einsum("nyxijij->nyx", windows) + self.bias
 
     def best(self, pose: Pose, scores: Floats, preference: Floats | float = 0.0) -> Proposal:
         """The peak of the scores around `pose`, placed between cells by a parabola."""
         y, x = np.unravel_index(np.argmax(scores + preference), scores.shape)
-        score, offsets = float(scores[y, x]), []
-        for line, at in ((scores[y], int(x)), (scores[:, x], int(y))):
-            low, middle, high = line[at - 1 : at + 2].tolist() if 0 < at < len(line) - 1 else (0, 0, 0)
-            shift = (high - low) / (4 * middle - 2 * low - 2 * high) if middle > max(low, high) else 0
-            score += (high - low) * shift / 4
-            offsets.append(at + shift - (len(line) - 1) / 2)
-        return Proposal(pose.at(pose.centre + self.cell_step(pose) * complex(*offsets)), score)
+        right, gain_across = _parabola_peak(scores[y], int(x))
+        down, gain_down = _parabola_peak(scores[:, x], int(y))
+        centre = pose.centre + self.cell_step(pose) * complex(right, down)
+        return Proposal(pose.at(centre), float(scores[y, x]) + gain_across + gain_down)
 
     def search(self, scene: Scene, pose: Pose, reluctance: float = 0.0) -> Proposal:
         """The best window near `pose`. One at the edge of the search must win by `reluctance`."""
@@ -110,6 +111,17 @@ class Detector(ABC):
     def refine(self, scene: Scene, poses: Sequence[Pose]) -> list[Proposal]:
         """Score each pose, letting it move by up to a cell."""
         return list(map(self.best, poses, self.scores(self.features(scene, poses, 1))))
+
+
+def _parabola_peak(line: Floats, at: int) -> tuple[float, float]:
+    """The top of a parabola through `line[at]` and its neighbours: its cells from the line's middle, and its gain."""
+    shift = gain = 0.0
+    if 0 < at < len(line) - 1:
+        before, middle, after = line[at - 1 : at + 2].tolist()
+        if middle > max(before, after):
+            shift = (after - before) / (4 * middle - 2 * before - 2 * after)
+            gain = (after - before) * shift / 4
+    return at + shift - (len(line) - 1) / 2, gain
 
 
 def cell_offsets(shape: tuple[int, ...]) -> np.ndarray:

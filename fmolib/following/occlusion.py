@@ -5,12 +5,16 @@ from scipy.spatial import KDTree
 
 from fmolib.following.geometry import flow
 from fmolib.following.graph_cut import cheapest_labels
-from fmolib.following.poses import Pose, Scene
+from fmolib.following.poses import Pose, Scene, as_xy
 
 SPREAD, STEPS = 2.2, 14  # tracks are started on a grid over this many times the box
 MEMORY = 5  # frames over which two tracks' motions are compared
 SMOOTHNESS, SENSITIVITY = 0.15, 40.0  # the energy's lambda and lambda_d; distances are in sides of the box
 OUTSIDE_COST = 0.9  # departure: the slides' 0.5 is neutral, so calling everything object would cost least
+MAX_REACH, INNER_REACH = SPREAD * 1.1, 0.8  # times the box: tracks end beyond the one, and show cover within the other
+FREE_SPACE, NEIGHBOURHOOD = 0.8, 1.5  # in grid steps: the room that a new track needs, and how far smoothness reaches
+MAX_AGE = 20  # frames over which a track's data term is averaged
+PRIOR_TRACKS = 2  # imagined on the object, so that one or two real tracks cannot call it covered
 
 
 class PointTracks:
@@ -28,21 +32,8 @@ class PointTracks:
 
     def advance(self, before: Scene, after: Scene, pose: Pose) -> None:
         """Start tracks where there are none, move all into the new frame, and end those that fail the return check."""
-        fresh = pose.grid(STEPS, SPREAD)
-        spacing = SPREAD * min(pose.width, pose.height) / STEPS
-        near = pose.reach(self.points) < SPREAD * 1.1
-        piled_up = [b for _, b in _tree(self.points).query_pairs(spacing / 2)]  # as at an occluder's edge
-        near[piled_up] = False
-        self._keep(near)
-        fresh = fresh[
-            before.holds(fresh) & (_tree(self.points).query(_xy(fresh))[0] > SPREAD * pose.side / STEPS * 0.8)
-        ]
-        self.points, self.steps = (
-            np.r_[self.points, fresh],
-            np.vstack([self.steps, np.full((len(fresh), MEMORY), np.nan)]),
-        )
-        self.is_object = np.r_[self.is_object, pose.reach(fresh) < 1]
-        self._costs, self._ages = np.r_[self._costs, np.zeros(len(fresh))], np.r_[self._ages, np.zeros(len(fresh))]
+        self._thin_out(pose)
+        self._start_tracks(before, pose)
         moved, consistent = flow(before, after, self.points)
         self.steps, self.points = np.column_stack([moved - self.points, self.steps[:, :-1]]), moved
         self._keep(consistent)
@@ -50,26 +41,44 @@ class PointTracks:
     def label(self, pose: Pose, probability: float) -> None:
         """Minimise the slides' energy, given a detection. A track's data term is averaged over its life."""
         self._ages += 1
-        self._costs += (
-            np.where(pose.reach(self.points) < 1, 1 - probability, OUTSIDE_COST) - self._costs
-        ) / np.minimum(self._ages, 20)
-        pairs = _tree(self.points).query_pairs(1.5 * SPREAD * pose.side / STEPS, output_type="ndarray").T
-        distances = np.nanmax(np.abs(self.steps[pairs[0]] - self.steps[pairs[1]]), axis=1, initial=0) / pose.side
-        self.is_object = cheapest_labels(2 * self._costs - 1, pairs, SMOOTHNESS * np.exp(-SENSITIVITY * distances))
+        object_costs = np.where(pose.reach(self.points) < 1, 1 - probability, OUTSIDE_COST)
+        self._costs += (object_costs - self._costs) / np.minimum(self._ages, MAX_AGE)
+        extra_costs = 2 * self._costs - 1  # of object over background, which costs 1 minus as much
+
+        radius = NEIGHBOURHOOD * SPREAD * pose.side / STEPS
+        pairs = _tree(self.points).query_pairs(radius, output_type="ndarray").T  # (2, M)
+        differences = np.abs(self.steps[pairs[0]] - self.steps[pairs[1]])  # (M, MEMORY)
+        distances = np.nanmax(differences, axis=1, initial=0) / pose.side
+        self.is_object = cheapest_labels(extra_costs, pairs, SMOOTHNESS * np.exp(-SENSITIVITY * distances))
 
     def covered(self, pose: Pose) -> float:
         """The share of the tracks well inside the box that are background. With no tracks there, nothing is known."""
-        inside = pose.reach(self.points) < 0.8
-        return float((inside & ~self.is_object).sum() / (inside.sum() + 2))
+        inside = pose.reach(self.points) < INNER_REACH
+        return float((inside & ~self.is_object).sum() / (inside.sum() + PRIOR_TRACKS))
+
+    def _thin_out(self, pose: Pose) -> None:
+        """End the tracks that are far from the box, or that have piled up, as at an occluder's edge."""
+        kept = pose.reach(self.points) < MAX_REACH
+        spacing = SPREAD * min(pose.width, pose.height) / STEPS
+        piled_up = [second for _, second in _tree(self.points).query_pairs(spacing / 2)]
+        kept[piled_up] = False
+        self._keep(kept)
+
+    def _start_tracks(self, scene: Scene, pose: Pose) -> None:
+        grid = pose.grid(STEPS, SPREAD)
+        to_nearest_track, _ = _tree(self.points).query(as_xy(grid))
+        is_free = to_nearest_track > SPREAD * pose.side / STEPS * FREE_SPACE
+        new = grid[scene.holds(grid) & is_free]
+        self.points = np.append(self.points, new)
+        self.steps = np.vstack([self.steps, np.full((len(new), MEMORY), np.nan)])
+        self.is_object = np.append(self.is_object, pose.reach(new) < 1)
+        self._costs = np.append(self._costs, np.zeros(len(new)))
+        self._ages = np.append(self._ages, np.zeros(len(new)))
 
     def _keep(self, kept: np.ndarray) -> None:
         self.points, self.steps, self.is_object = self.points[kept], self.steps[kept], self.is_object[kept]
         self._costs, self._ages = self._costs[kept], self._ages[kept]
 
 
-def _xy(points: np.ndarray) -> np.ndarray:
-    return np.column_stack([points.real, points.imag])
-
-
 def _tree(points: np.ndarray) -> KDTree:
-    return KDTree(_xy(points))
+    return KDTree(as_xy(points))

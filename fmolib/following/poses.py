@@ -62,6 +62,11 @@ class Pose:
         return (self.centre + self.turn * (shares * self.width + 1j * self.height * shares[:, None])).ravel()
 
 
+def as_xy(points: np.ndarray) -> np.ndarray:
+    """(N,) complex points as (N, 2) x and y."""
+    return np.column_stack([points.real, points.imag])
+
+
 class Scene:
     """One (H, W, 3) RGB frame."""
 

@@ -15,11 +15,11 @@ RESET_AFTER, BURN_IN = 5, 10
 
 def overlaps(found: Floats, truth: Floats) -> Floats:
     """Each frame's intersection over union, or 0 where either box is absent."""
-    sides = np.minimum(found[:, :2] + found[:, 2:], truth[:, :2] + truth[:, 2:]) - np.maximum(
-        found[:, :2], truth[:, :2]
-    )
-    shared = sides.clip(0).prod(axis=1)
-    return np.nan_to_num(shared / (found[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared + 1e-16)).clip(0, 1)
+    top_left = np.maximum(found[:, :2], truth[:, :2])
+    bottom_right = np.minimum(found[:, :2] + found[:, 2:], truth[:, :2] + truth[:, 2:])
+    intersection = (bottom_right - top_left).clip(0).prod(axis=1)
+    union = found[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - intersection
+    return np.nan_to_num(intersection / (union + 1e-16)).clip(0, 1)
 
 
 def success_curve(found: Floats, truth: Floats) -> Floats:
@@ -36,7 +36,8 @@ def precision_curve(found: Floats, truth: Floats) -> Floats:
 def long_term(found: Floats, truth: Floats) -> Score:
     """TLD: a hit overlaps by more than 0.5. Any other box is false, and any other present target is missed."""
     hits = int((overlaps(found, truth) > 0.5).sum())
-    return Score(hits, *(int(np.isfinite(boxes[:, 0]).sum()) - hits for boxes in (found, truth)))
+    reported, present = (int(np.isfinite(boxes[:, 0]).sum()) for boxes in (found, truth))
+    return Score(hits, reported - hits, present - hits)
 
 
 def with_resets(

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fmolib import datasets
+from fmolib.errors import InputError
 from fmolib.following import scores
 from fmolib.following.follower import Follower
 from fmolib.following.target import follow
@@ -14,6 +16,7 @@ from fmolib.formats.rectangles import read_rectangles
 from fmolib.streaks import Floats, Pixels
 from fmolib.video import Source, Video
 
+LISTED_ROUNDING = 2e-6
 SLIDES_F1 = {"pedestrian2": 0.979}  # of the slides' three TLD sequences, the only one that we have
 
 
@@ -50,7 +53,20 @@ def published(sequences: dict[str, Sequence]) -> dict[str, dict[str, Floats]]:
         tracker, name = path.stem.split("_")
         if name in sequences:
             found.setdefault(f"{tracker} (published boxes)", {})[name] = read_rectangles(path)
+    for path in datasets.files("targets/published/scores.csv"):
+        _check_scores(path, found, sequences)
     return found
+
+
+def _check_scores(path: Path, found: dict[str, dict[str, Floats]], sequences: dict[str, Sequence]) -> None:
+    """The published boxes must get the scores listed with them, or no table beside them can be trusted."""
+    for tracker, name, *listed in pd.read_csv(path).to_numpy():
+        boxes = found.get(f"{tracker} (published boxes)", {}).get(name)
+        if boxes is None:
+            continue
+        ours = [measure(boxes, sequences[name].truth) for measure in (success, precision)]
+        if not np.allclose(ours, listed, rtol=0, atol=LISTED_ROUNDING):
+            raise InputError(f"{path}: lists {listed} for {tracker} on {name}, but its boxes score {ours}")
 
 
 def tabulate(
