@@ -4,7 +4,25 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - av>=17
+  - ipyevents>=2
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - nbval
+  - numpy>=2
+  - pandas>=2.2.2
+  - papermill>=2.6
+  - pooch>=1.8
+  - py-opencv>=4.11
+  - pytorch>=2.11 # the CUDA build only where conda finds an NVIDIA driver
+  - requests>=2.31
+  - safetensors>=0.4
+  - scipy>=1.13
+  - tabulate>=0.9
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
   - pip
   - pip:
-      - torch==2.13.0
-      - --editable .[notebooks]
+      # This also brings filterpy and typer, whose conda-forge releases are too old.
+      - --editable .

@@ -23,7 +23,8 @@ def execute(path, parameters):
     """The executed notebook, without what needs a kernel or changes from run to run."""
     options = {"kernel_name": "python3", "cwd": NOTEBOOKS, "progress_bar": False}
     with tempfile.TemporaryDirectory() as folder:  # a socket file, since a kernel on a TCP port prints a warning
-        config = Config(KernelManager=Config(transport="ipc", ip=f"{folder}/kernel"))
+        socket_file = Config(transport="ipc", ip=f"{folder}/kernel")
+        config = Config() if sys.platform == "win32" else Config(KernelManager=socket_file)  # ZeroMQ's ipc is POSIX
         notebook = papermill.execute_notebook(path, None, parameters, config=config, **options)
     notebook.metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
     for cell in notebook.cells:

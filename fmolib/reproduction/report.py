@@ -6,6 +6,7 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
+import cv2
 import pandas as pd
 import torch
 
@@ -22,19 +23,25 @@ def hardware(device: str = "cpu") -> str:
 
 def provenance(devices: list[str], weights: bool = True) -> dict[str, str]:
     """The weights, hardware and versions in use."""
-    digests = {path.stem: hashlib.sha256(path.read_bytes()).hexdigest() for path in SHIPPED.glob("*.safetensors")}
-    packages = ("fmolib", "torch", "av", "opencv-contrib-python-headless", "numpy", "filterpy")
+    digests = {path.stem: hashlib.sha256(path.read_bytes()).hexdigest() for path in SHIPPED.rglob("*.safetensors")}
+    versions = {"Python": platform.python_version(), "OpenCV": cv2.__version__}  # its package has several names
+    versions |= {package: version(package) for package in ("fmolib", "torch", "av", "numpy", "filterpy")}
     named = ", ".join(f"{name} {digest[:8]}" for name, digest in sorted(digests.items()))
     return ({"Weights (SHA-256)": named} if weights else {}) | {
         "Hardware": "; ".join(f"{device}: {hardware(device)}" for device in devices),
-        "Versions": ", ".join([f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages)]),
+        "Versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
     }
 
 
 def markdown(table: pd.DataFrame) -> str:
-    cells = table.reset_index().astype(object).fillna("")
-    rows = [list(cells.columns), ["---"] + ["--:"] * len(table.columns), *cells.to_numpy().tolist()]
-    return "".join("| " + " | ".join(str(cell).replace("|", r"\|") for cell in row) + " |\n" for row in rows)
+    """Each number as it stands in the table, and nothing for a missing one."""
+
+    def text(cell: object) -> str:
+        return "" if pd.isna(cell) else str(cell).replace("|", r"\|")
+
+    cells = table.reset_index().astype(object).map(text).rename(columns=text)
+    alignment = ["left"] + ["right"] * (cells.shape[1] - 1)
+    return cells.to_markdown(index=False, disable_numparse=True, colalign=alignment) + "\n"
 
 
 def write_report(table: pd.DataFrame, stem: PathLike, title: str, notes: dict[str, str]) -> None:

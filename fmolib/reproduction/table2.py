@@ -11,6 +11,7 @@ import torch
 from fmolib.ball.detector import COARSE_LOOKS, FINE_LOOKS
 from fmolib.ball.preparing import COARSE
 from fmolib.ball.streaknet import StreakNet
+from fmolib.networks.devices import choose_device
 from fmolib.networks.tuning import tuned
 from fmolib.networks.weights import load_model
 from fmolib.networks.workers import overlapped
@@ -31,7 +32,7 @@ METHOD = (
 
 def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FPS) -> pd.DataFrame:
     """Time each network for at least `seconds` at each size."""
-    target = torch.device(device)
+    target = choose_device(device)
     plain = load_model("enet-small").build(ENet).to(target)
     fast, default = tuned(plain, target), tuned(load_model("streaknet").build(StreakNet), target)
     parallel = partial(overlapped, device=target)
