@@ -2,6 +2,8 @@
 
 import csv
 import os
+import re
+import time
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,9 @@ from fmolib.video.images import VIDEO_SUFFIXES
 
 CHECKOUT_DATA = Path(__file__).parents[1] / "data"
 UNREACHABLE = "its server cannot be reached; are you offline?"
+BROKE_OFF, BUSY = "the download broke off", "its server is too busy"
+BUSY_STATUSES = 429, 502, 503, 504
+PAUSES_S = 0, 0.5, 2  # before each attempt
 
 # Table I's rows, and the stems of their files. FMO's authors do not state the pairing for archery, tennis court
 # and ping pong tampere; it follows from the order of their file lists.
@@ -138,24 +143,45 @@ def download(listing: PathLike, folder: PathLike, progress: Progress | None = No
 
 
 def _fetch(url: str, sha256: str, target: Path) -> str | None:
-    """Why the file could not be fetched, or None if it is in place."""
+    """Why the file could not be fetched, or None if it is in place. What may be a passing fault is tried again."""
+    for pause_s in PAUSES_S:
+        time.sleep(pause_s)
+        if (cause := _fetch_once(url, sha256, target)) not in (UNREACHABLE, BROKE_OFF, BUSY):
+            break
+    return cause
+
+
+def _fetch_once(url: str, sha256: str, target: Path) -> str | None:
     try:
         pooch.retrieve(url, sha256 or None, target.name, target.parent, downloader=pooch.HTTPDownloader(timeout=30))
+        if not sha256 and _is_web_page(target):
+            target.unlink()
+            return "its server sent a web page in place of the file"
         if target.suffix == ".zip":
-            with zipfile.ZipFile(target) as archive:
-                for member in archive.namelist():
-                    if member.endswith(".txt"):  # flattened, since the archive's folders are not documented
-                        with replacing(target.with_name(Path(member).name)) as scratch:
-                            scratch.write_bytes(archive.read(member))
+            _unpack_labels(target)
     except requests.HTTPError as error:
-        return f"its server answered {getattr(error.response, 'status_code', 'with an error')}"
-    except (requests.ConnectionError, requests.Timeout):
-        return UNREACHABLE
-    except requests.RequestException:
-        return "the download broke off"
+        status = getattr(error.response, "status_code", None)
+        return BUSY if status in BUSY_STATUSES else f"its server answered {status}"
+    except requests.RequestException as error:
+        # Requests also calls a dropped connection a ConnectionError, but then its cause has no `reason`.
+        never_connected = any(hasattr(cause, "reason") for cause in error.args)
+        return UNREACHABLE if never_connected or isinstance(error, requests.Timeout) else BROKE_OFF
     except zipfile.BadZipFile:
         target.unlink()
         return "the download is not a zip file"
     except ValueError:
         return "the download does not match its SHA-256"
     return None
+
+
+def _is_web_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb"<(!doctype html|html|head|body)\b", file.read(1024), re.IGNORECASE))
+
+
+def _unpack_labels(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            if member.endswith(".txt"):  # flattened, since the archive's folders are not documented
+                with replacing(path.with_name(Path(member).name)) as scratch:
+                    scratch.write_bytes(archive.read(member))

@@ -1,3 +1,4 @@
+import tracemalloc
 from xml.etree import ElementTree
 
 import motmetrics
@@ -50,6 +51,8 @@ def test_every_spelling_gives_the_same_points(read, text):
         ("1000 500 3 1\n", "older FMO"),
         ("1000 500 3 0 2\n1 2 5 5\n2 4 1", "cut short"),
         ("1,1,5,5,4,4,n/a,-1,-1,-1\n2,1,5,5,4,4,1,-1,-1,-1", "line 1: conf"),
+        ('<annotations><track label="ball"><mask frame="1"/></track></annotations>', "<mask>"),
+        ("frame;x;y\n0;1.234;3,5", "thousands or decimals"),
         ("640 480 3 0 0\n", "640x480"),
     ],
 )
@@ -152,3 +155,33 @@ def test_every_format_gives_the_balls_centre_and_radius(tmp_path, name):
     balls = read_labels(tmp_path / "t").balls(range(3))
     assert balls[0] is balls[2] is None and balls[1].centre == (30, 30)
     assert balls[1].radius == pytest.approx(8, abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "radius"),
+    [
+        ('<points frame="2" outside="0" points="50.50,30.50"/>', None),
+        ('<ellipse frame="2" outside="0" cx="50.5" cy="30.5" rx="9" ry="4"/>', 4),
+        ('<polygon frame="2" outside="0" points="41.5,26.5;59.5,30;50,34.5"/>', 4),
+    ],
+)
+def test_cvat_shapes_other_than_boxes_are_read(read, shape, radius):
+    gone = shape.replace('frame="2" outside="0"', 'frame="3" outside="1"')
+    labels = read(f'<annotations><track label="ball">{shape}{gone}</track></annotations>')
+    assert labels.balls([3]) == {2: ((50, 30), radius, False), 3: None}
+    assert natural_protocol(labels) == ("box" if radius else "centre")
+
+
+def test_small_files_that_describe_huge_things_take_little_memory(read):
+    tracemalloc.start()
+    try:
+        meta = "<meta><job><stop_frame>99999999999</stop_frame></job></meta>"
+        assert 10**9 in read(f"<annotations>{meta}</annotations>").covered
+        assert list(read("9999999,1,5,5,4,4,1,-1,-1,-1").boxes) == [9999998]
+        with pytest.raises(InputError, match="past the limit"):
+            read("8192 4320 200 0 200\n" + "".join(f"{frame + 1} 1 0\n" for frame in range(200)), None)
+        with pytest.raises(InputError, match="too large"):
+            read("frame,x,y,x0,y0,x1,y1,radius,state\n0,0,0,-9000,-9000,9000,9000,5,seen")
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import threading
 import zipfile
+from contextlib import nullcontext
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -63,12 +64,14 @@ def test_the_fmo_route_from_download_to_table_on_a_stand_in(server, tmp_path, mo
 
 
 @pytest.mark.parametrize(
-    ("name", "sha256", "cause"), [("a.mp4", "0" * 64, "SHA-256"), ("b.mp4", "", "404"), ("a.zip", "", "not a zip")]
+    ("name", "sha256", "cause"),
+    [("a.mp4", "0" * 64, "SHA-256"), ("b.mp4", "", "404"), ("a.zip", "", "not a zip"), ("page.avi", "", "web page")],
 )
 def test_a_bad_download_leaves_nothing_and_spares_the_rest(server, tmp_path, name, sha256, cause):
     root, url, _ = server
     for served in ("a.mp4", "a.zip"):
         (root / served).write_bytes(b"clip")
+    (root / "page.avi").write_text("\n<!DOCTYPE html><title>Please log in</title>")
     rows = [(name, sha256, f"{url}/{name}"), ("good.mp4", hashlib.sha256(b"clip").hexdigest(), f"{url}/a.mp4")]
     with pytest.raises(fmolib.InputError, match=f"{name}: .*{cause}.*1 of 2"):
         datasets.download(listing(tmp_path, rows), tmp_path / "data")
@@ -82,3 +85,15 @@ def test_offline_says_so(server, tmp_path):
     with pytest.raises(fmolib.InputError, match="offline"):
         datasets.download(listing(tmp_path, [("a.mp4", "", f"{url}/a.mp4")]), tmp_path / "data")
     assert not list((tmp_path / "data").iterdir())
+
+
+@pytest.mark.parametrize(("drops", "fetched"), [(1, ["a.mp4", "b.mp4"]), (3, ["b.mp4"])])
+def test_a_dropped_connection_is_retried_and_spares_the_host(server, tmp_path, monkeypatch, drops, fetched):
+    root, url, _ = server
+    (root / "a.mp4").write_bytes(b"clip")
+    answers = iter([lambda _: None] * drops + [SimpleHTTPRequestHandler.do_GET] * 2)
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", lambda handler: next(answers)(handler))
+    with nullcontext() if drops == 1 else pytest.raises(fmolib.InputError, match="a.mp4: the download broke off"):
+        rows = [(name, "", f"{url}/a.mp4") for name in ("a.mp4", "b.mp4")]
+        datasets.download(listing(tmp_path, rows), tmp_path / "data")
+    assert sorted(path.name for path in (tmp_path / "data").iterdir()) == fetched

@@ -1,17 +1,16 @@
 """CVAT for video, XML 1.1: tracks of boxes, which can seed labelling."""
 
-import math
 import re
 from collections.abc import Iterable
 from typing import TextIO
 from xml.etree import ElementTree
 
+import numpy as np
+
 from fmolib.errors import InputError
 from fmolib.formats.labels import Corners, Labels
 from fmolib.formats.table import MAX_FRAMES
-from fmolib.streaks import Size, TrackPoint, by_track
-
-SIDES = ("xtl", "ytl", "xbr", "ybr")
+from fmolib.streaks import Size, Streak, TrackPoint, by_track
 
 
 def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: range) -> None:
@@ -38,7 +37,7 @@ def write(file: TextIO, points: Iterable[TrackPoint], size: Size, frames: range)
 
 
 def read(text: str) -> Labels:
-    """The boxes of balls that are present, and not marked as `moving` false."""
+    """The boxes or points of balls that are present, and not marked as `moving` false."""
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
@@ -52,15 +51,41 @@ def read(text: str) -> Labels:
         raise InputError(f"has the labels {', '.join(sorted(names))}; put 'ball' in the name of the one to score")
     boxes: dict[int, list[Corners]] = {}
     try:
-        for box in (box for track in tracks if track.get("label", "") in balls for box in track.iter("box")):
-            if box.get("outside") != "1" and box.findtext("attribute[@name='moving']", "").lower() != "false":
-                left, top, right, bottom = (float(box.attrib[side]) - 0.5 for side in SIDES)
-                if not math.isfinite(left + top + right + bottom):
-                    raise ValueError("a corner is not finite")
-                boxes.setdefault(int(box.attrib["frame"]), []).append((left, top, right, bottom))
+        for shape in (shape for track in tracks if track.get("label", "") in balls for shape in track):
+            resting = shape.findtext("attribute[@name='moving']", "").lower() == "false"
+            if shape.tag != "attribute" and shape.get("outside") != "1" and not resting:
+                boxes.setdefault(int(shape.attrib["frame"]), []).extend(_boxes_of(shape))
         step = root.findtext("meta/*/frame_filter", "").strip().removeprefix("step=") or 1
         stop = int(root.findtext("meta/*/stop_frame") or MAX_FRAMES)
         labelled = range(int(root.findtext("meta/*/start_frame") or 0), stop + 1, int(step))
+    except InputError:
+        raise
     except (KeyError, ValueError) as error:
         raise InputError(f"has a missing or unreadable number ({error})") from None
-    return Labels(boxes=boxes, covered=labelled)
+    every_box = [box for found in boxes.values() for box in found]
+    if not every_box or any(box[:2] != box[2:] for box in every_box):
+        return Labels(boxes=boxes, covered=labelled)
+    centres = {frame: found[0][:2] for frame, found in boxes.items()}
+    dots = {frame: Streak(centre, centre, centre, 0.0) for frame, centre in centres.items()}
+    return Labels(dict(centres), boxes=boxes, streaks=dots, covered=labelled, marks_centres=True)
+
+
+def _boxes_of(shape: ElementTree.Element) -> list[Corners]:
+    """Each of a `points` shape's points is a box with no area. Any other shape gives the box round it."""
+    if shape.tag == "box":
+        outline = [[shape.attrib["xtl"], shape.attrib["ytl"]], [shape.attrib["xbr"], shape.attrib["ybr"]]]
+        corners = np.array(outline, float)
+    elif shape.tag == "ellipse":
+        x, y, across, down = (float(shape.attrib[name]) for name in ("cx", "cy", "rx", "ry"))
+        corners = np.array([[x - across, y - down], [x + across, y + down]])
+    elif shape.tag in ("points", "polygon", "polyline"):
+        corners = np.array([pair.split(",") for pair in shape.attrib["points"].split(";")], float)
+    else:
+        raise InputError(f"marks the ball with a <{shape.tag}>; use boxes, points, ellipses or polygons")
+    if not np.isfinite(corners).all():
+        raise ValueError("a corner is not finite")
+    pixels = [(x - 0.5, y - 0.5) for x, y in corners.tolist()]  # CVAT counts from the picture's corner
+    if shape.tag == "points":
+        return [(x, y, x, y) for x, y in pixels]
+    xs, ys = zip(*pixels)
+    return [(min(xs), min(ys), max(xs), max(ys))]

@@ -88,5 +88,6 @@ def labels_of(
         streaks.setdefault(point.frame, point.streak)
         boxes.setdefault(point.frame, []).append(corners_of(point.streak.box(size or (10**6, 10**6))))
         if size and masks and point.state == "seen" and (mask := point.streak.mask(size)).area:
+            mask.compress()
             drawn.setdefault(point.frame, []).append(mask)
     return Labels(dict(main_points(points)), drawn if size and masks else None, boxes, size, streaks, covered)

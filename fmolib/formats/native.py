@@ -18,6 +18,7 @@ COLUMNS = ("frame", "time_s", "track", "x", "y", *ENDS, "radius", *BOX, "score",
 PLAIN = ("frame", "x", "y")
 OURS = (*PLAIN, *ENDS, "state")  # a table with these is one of our tracks
 MAX_SIDE = 8192
+MAX_STREAK_PIXELS = 2048 * 2048  # in its box; drawing a larger mask would take gigabytes
 NO_BALL = {(0, 0), (-1, -1)}  # how other programs fill a row that has none
 
 
@@ -123,8 +124,9 @@ def read_streak(row: Row, ours: bool = False) -> Streak | None:
     radius = row.number_or("radius", 0.0)
     if radius < 0:
         raise row.error("radius", "0 or more")
-    if radius > MAX_SIDE / 4 or max(map(abs, (*start, *centre, *end))) > 2 * MAX_SIDE:
-        raise InputError(f"line {row.line}: the streak is larger than any picture")
+    width, height = (max(values) - min(values) + 2 * radius for values in zip(start, centre, end))
+    if width * height > MAX_STREAK_PIXELS or max(map(abs, (*start, *centre, *end))) > 2 * MAX_SIDE:
+        raise InputError(f"line {row.line}: the streak is too large, or lies far outside any picture")
     return Streak(start, centre, end, radius, row.number_or("score", 1.0))
 
 

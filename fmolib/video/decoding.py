@@ -14,6 +14,7 @@ from fmolib.video.frames import check_size
 
 STATED_DURATION = ("mov", "matroska", "avi")  # other containers' durations are guesses
 SPARE_S = 0.5
+MAX_HEADER_BYTES = 128  # between two packets of a Matroska file, the headers of a cluster and a block take fewer
 
 
 class Entry(NamedTuple):
@@ -57,7 +58,7 @@ def _checked(
     count, to_skip = (entry.frame, entry.packet) if entry else (0, 0)
     reached_s, sound, patched = 0.0, False, None
     try:
-        for packet in container.demux():
+        for packet in _packets(container, stream):
             if packet.dts is not None or packet.pts is not None:
                 stamp = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
                 reached_s = max(reached_s, float(stamp * packet.time_base))
@@ -88,6 +89,30 @@ def _checked(
         raise InputError(f"{path}: is cut short, at {reached_s:.1f} of {stated_s:.1f} s")
     if patched is not None:
         raise InputError(f"{path}: is damaged at frame {patched}")
+
+
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """FFmpeg passes over damage in a Matroska file without an error, so look for its signs.
+
+    A pause skips time, and an index in mid-file skips bytes, but only damage skips both.
+    """
+    if not container.format.name.startswith("matroska"):
+        yield from container.demux()
+        return
+    step_s = 1 / (stream.average_rate or stream.guessed_rate or 30)
+    read_to, shown_s, skipped_bytes = None, None, False
+    for packet in container.demux():
+        if packet.pos is not None and packet.pts is not None:
+            skipped_bytes |= read_to is not None and packet.pos - read_to > MAX_HEADER_BYTES
+            # Laced packets share one position, and an alpha channel lies beside its packet.
+            read_to = max(packet.pos, read_to or 0) + packet.size
+            read_to += sum(extra.data_size for extra in packet.iter_sidedata() if "block" in extra.data_type)
+            if packet.stream is stream:
+                time_s = packet.pts * packet.time_base
+                if skipped_bytes and shown_s is not None and time_s - shown_s > 1.5 * step_s:
+                    raise av.InvalidDataError(0, "part of the file is unreadable")
+                shown_s, skipped_bytes = max(time_s, shown_s or time_s), False
+        yield packet
 
 
 def _deinterlaced(first: av.VideoFrame, rest: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:

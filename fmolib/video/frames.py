@@ -2,18 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cache
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from fmolib.errors import InputError
 from fmolib.streaks import CameraPose, Pixels, Size
+from fmolib.video.colours import as_bt601, as_ordinary_rgb, needs_mapping, yuv_planes
 
 MAX_PIXELS = 8192 * 4320
-PQ, HLG = 16, 18  # the two HDR transfer curves, as ITU-T H.273 numbers them
 
 
 @dataclass(frozen=True)
@@ -42,20 +40,25 @@ class Frame:
     def rgb(self, size: Size | None = None) -> Pixels:
         """(H, W, 3) upright RGB, at `size` or else the original size."""
         pixels = self._upright(self._scaled(size or self.size, "rgb24").to_ndarray())
-        return cv2.LUT(pixels, _tone_curve(self.stored.color_trc)) if self.stored.color_trc in (PQ, HLG) else pixels
+        return as_ordinary_rgb(pixels, *self._colours) if needs_mapping(*self._colours) else pixels
 
     def yuv(self, size: Size) -> list[Pixels]:
-        """The upright planes Y (H, W), U and V (H/2, W/2), in video range. Both sides of `size` must be even."""
+        """The upright planes Y (H, W), U and V (H/2, W/2), in BT.601 and video range. `size` must be even."""
         if size not in self._planes:  # the camera's estimate and the network ask for the same ones
             self._planes[size] = self._yuv(size)
         return self._planes[size]
 
     def _yuv(self, size: Size) -> list[Pixels]:
-        if self.stored.color_trc in (PQ, HLG):
+        if needs_mapping(*self._colours):
             return yuv_planes(self.rgb(size))
         planes = self._scaled(size, "yuv420p", "MPEG").planes
         rows = [np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size) for plane in planes]
-        return [self._upright(padded[: plane.height, : plane.width]) for padded, plane in zip(rows, planes)]
+        upright = [self._upright(padded[: plane.height, : plane.width]) for padded, plane in zip(rows, planes)]
+        return as_bt601(upright, self.stored.colorspace)
+
+    @property
+    def _colours(self) -> tuple[int, int]:
+        return self.stored.color_trc, self.stored.color_primaries
 
     def _scaled(self, size: Size, pixel_format: str, colour_range: str | None = None) -> av.VideoFrame:
         width, height = size[::-1] if _quarter_turns(self.stored) % 2 else size
@@ -78,28 +81,6 @@ def is_mirrored(stored: av.VideoFrame) -> bool:
 
 def _quarter_turns(stored: av.VideoFrame) -> int:
     return round(stored.rotation / 90) % 4
-
-
-@cache
-def _tone_curve(transfer: int) -> Pixels:
-    """From HDR codes (ITU-R BT.2100) to ordinary ones. Highlights are compressed, since balls are often among them."""
-    code = np.linspace(0, 1, 256)
-    if transfer == PQ:
-        power = code ** (1 / 78.84375)
-        light = 10000 / 203 * (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.15930176)
-    else:
-        light = np.where(code < 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12) / 0.265
-        light **= 1.2  # what a display adds
-    shown, knee = light ** (1 / 2.4), 0.7  # light is 1 at paper white
-    return np.round(
-        255 * np.where(shown < knee, shown, 1 - (1 - knee) ** 2 / np.maximum(shown + 1 - 2 * knee, 0.1))
-    ).astype(np.uint8)
-
-
-def yuv_planes(rgb: Pixels) -> list[Pixels]:
-    """(H, W, 3) RGB with even sides as the planes of YUV 4:2:0."""
-    planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
-    return [planes[: len(rgb)], *planes[len(rgb) :].reshape(2, -1, rgb.shape[1] // 2)]
 
 
 def upright_size(stored: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:

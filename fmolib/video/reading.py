@@ -23,6 +23,8 @@ from fmolib.video.skipping import find_entry, packet_times
 Source = PathLike | Pixels | list[Pixels]
 DEFAULT_FPS = 30.0
 THUMBNAIL = 4, 3
+MAX_STRETCH = 0.02  # sides that are rounded to whole blocks change a shape by less
+SLOW_MOTION_FPS = 90  # phones film slow motion faster than this
 LEAST_JUMP = 60  # frames; decoding fewer is quicker than looking for a keyframe
 
 
@@ -30,7 +32,7 @@ class Video:
     """A video file, a folder of images or (T, H, W, 3) RGB bytes, as a stream of frames that can be read again.
 
     Args:
-        fps: The rate at which it was filmed, in place of its timestamps.
+        fps: The rate at which it was filmed, in place of its timestamps or of the rate that it states.
         start, end: The part to read, in seconds as a player shows them. Frames keep the whole file's numbers.
 
     Attributes:
@@ -61,15 +63,19 @@ class Video:
         elif path.is_dir():
             self.files = files_in(path, IMAGE_SUFFIXES)
             self.name, total = str(source), len(self.files)
+        elif not path.is_file():
+            raise InputError(f"{source}: is a pipe or device, and a video is read more than once; save it as a file")
         else:
             self.name, self.files, self._path = str(source), [path], path
-            with open_video(path) as (_, stream):
+            with open_video(path) as (container, stream):
                 self.played_fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
                 total, aspect = stream.frames, float(stream.sample_aspect_ratio or 1)
+                self._forced_fps = fps or _stated_fps(container.metadata | stream.metadata, self.played_fps)
         if (first := next(self._stored(), None)) is None:
             raise InputError(f"{self.name}: holds no frames")
-        self.fps = fps or self.played_fps
+        self.fps = self._forced_fps or self.played_fps
         self.size: Size = upright_size(first, aspect)
+        self._stored_size = upright_size(first)
         self.origin_s: float | None = (first.time or 0.0) if self._path else None
         self.length, self._interlaced = total or None, first.interlaced_frame
         self.thumbnail = _thumbnail(next(_timed([first], self.played_fps, None)))
@@ -126,7 +132,15 @@ class Video:
             if frame.played_s >= self.end - 1e-6:
                 break
             if frame.played_s >= self.start - 1e-6:
+                self._check_shape(frame)
                 yield frame
+
+    def _check_shape(self, frame: Frame) -> None:
+        """A stream may change its resolution, and is then scaled as a player scales it. Its shape must stay."""
+        (width, height), (first_width, first_height) = upright_size(frame.stored), self._stored_size
+        if abs(width * first_height / (height * first_width) - 1) > MAX_STRETCH:
+            change = f"from {first_width}x{first_height} to {width}x{height} at frame {frame.index}"
+            raise InputError(f"{self.name}: changes {change}; split the video there, at {frame.played_s:.2f} s")
 
     def _stored(self, entry: Entry | None = None) -> Iterator[av.VideoFrame]:
         if self._path:
@@ -155,6 +169,19 @@ class NoVideo(Video):
 
     def _frames_from(self, entry: Entry | None) -> Iterator[Frame]:
         raise InputError(f"{self.name}: has no video, and this needs its pictures; load it with its video")
+
+
+def _stated_fps(metadata: dict[str, str], played_fps: float) -> float | None:
+    """The filmed rate of an Android phone's slow motion or time lapse.
+
+    Its ordinary videos state a rate too, but in poor light they fall short of it, and their timestamps are right.
+    """
+    try:
+        fps = float(metadata["com.android.capture.fps"])
+    except (KeyError, ValueError):
+        return None
+    slowed = max(SLOW_MOTION_FPS, 1.5 * played_fps) < fps < math.inf
+    return fps if slowed or 0 < fps < played_fps / 1.5 else None
 
 
 def _thumbnail(frame: Frame) -> bytes:
