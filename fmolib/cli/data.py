@@ -10,17 +10,27 @@ from fmolib.cli.common import progress_bar
 
 
 def evaluate(
-    prediction: Annotated[Path, Argument(help="A saved track.")],
-    labels: Annotated[Path, Argument(help="A label file.")],
-    source: Annotated[Path | None, Option(help="The video, for its picture size.")] = None,
+    prediction: Annotated[Path, Argument(help="A saved track, or a folder of them.")],
+    labels: Annotated[Path, Argument(help="A label file, or a folder of them.")],
+    source: Annotated[Path | None, Option(help="The video, for its picture size, or a folder of videos.")] = None,
     protocol: Annotated[
         str | None,
         Option(help="mask, mask-lenient, strict, tracknet, fast, centre or box. Default: by what the files hold."),
     ] = None,
 ) -> None:
-    """Score a track against labels."""
+    """Score a track against labels, or a folder of tracks clip by clip."""
+    from fmolib.api.evaluation import FolderScore
+
     protocol, score = fmolib.evaluate(prediction, labels, source, protocol)
-    print(f"{protocol}: {score}")
+    if not isinstance(score, FolderScore):
+        return print(f"{protocol}: {score}")
+    width = max(map(len, [*score.clips, "pooled"]))
+    for name, clip in score.clips.items():
+        print(f"{name:{width}}  {clip.protocol}: {clip.score}{'' if clip.track else '  no track, so all missed'}")
+    if score.unused:
+        print("not scored, as they pair with nothing:", ", ".join(map(str, score.unused)))
+    print(f"{'pooled':{width}}  {protocol}: {score}")
+    print(f"{'mean':{width}}  {protocol}: F1 {score.mean_f1:.1f} over clips")
 
 
 def synthesize(

@@ -15,6 +15,7 @@ from fmolib.formats.origin import Origin, find_origins
 from fmolib.formats.table import MAX_TITLE_LINES, SEPARATORS, find_rows, is_data, lines_of
 from fmolib.streaks import CameraPose, Size, Streak, TrackPoint
 
+UNKNOWN_FORMAT = "has no header of a known label format, such as frame,x,y or Frame,Visibility,X,Y"
 WRITERS = {
     "csv": (native.write, ".csv"),
     "tracknet": (tracknet.write, ".csv"),
@@ -81,7 +82,7 @@ def read_labels(path: PathLike, size: Size | None = None, masks: bool = True) ->
                     return mot.read(lines, at, separator)
                 if len(line.split()) >= 4:
                     return fmo.read(lines[at:], size)
-        raise InputError("has no header of a known label format, such as frame,x,y or Frame,Visibility,X,Y")
+        raise InputError(UNKNOWN_FORMAT)
 
 
 def _read_family(lines: list[str], size: Size | None) -> Labels | None:

@@ -15,6 +15,7 @@ LUMA_WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}  # 
 BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 GAMMA = 2.4
 NEUTRAL = 128
+WHITE = 2**16 - 1  # light is kept in 16 bits, which is several times quicker than in floats
 
 
 def yuv_planes(rgb: Pixels) -> list[Pixels]:
@@ -52,12 +53,15 @@ def needs_mapping(transfer: int, primaries: int) -> bool:
 
 def as_ordinary_rgb(codes: Pixels, transfer: int, primaries: int) -> Pixels:
     """HDR or BT.2020 pixels as a player shows them on an ordinary screen."""
-    light = cv2.LUT(codes, _light(transfer))
+    light = cv2.LUT(codes, np.round(WHITE * _light(transfer)).astype(np.uint16))
     if primaries in (BT2020_PRIMARIES, UNSPECIFIED):
-        light = cv2.max(cv2.transform(light, BT2020_TO_BT709), 0.0)
-    # A square root is far quicker than a power, and near enough to it for a table to do the rest.
-    roots = cv2.convertScaleAbs(cv2.sqrt(light), alpha=255)
-    return cv2.LUT(roots, np.round(255 * np.linspace(0, 1, 256) ** (2 / GAMMA)).astype(np.uint8))
+        light = cv2.transform(light, BT2020_TO_BT709)  # which clips what an ordinary screen cannot show
+    return _ordinary_codes().take(light)
+
+
+@cache
+def _ordinary_codes() -> Pixels:
+    return np.round(255 * np.linspace(0, 1, WHITE + 1) ** (1 / GAMMA)).astype(np.uint8)
 
 
 @cache
@@ -71,7 +75,7 @@ def _light(transfer: int) -> Floats:
         light = np.where(code < 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12) / 0.265
         light **= 1.2  # what a display adds
     else:
-        return (code**GAMMA).astype(np.float32)
+        return code**GAMMA
     shown, knee = light ** (1 / GAMMA), 0.7
     compressed = np.where(shown < knee, shown, 1 - (1 - knee) ** 2 / np.maximum(shown + 1 - 2 * knee, 0.1))
-    return (compressed**GAMMA).astype(np.float32)
+    return compressed**GAMMA
