@@ -14,7 +14,7 @@ dependencies:
   - pandas>=2.2.2
   - papermill>=2.6
   - pooch>=1.8
-  - py-opencv>=4.11
+  - py-opencv>=4.11.0
   - pytorch>=2.11 # the CUDA build only where conda finds an NVIDIA driver
   - requests>=2.31
   - safetensors>=0.4
