@@ -53,6 +53,7 @@ def test_every_spelling_gives_the_same_points(read, text):
         ("1,1,5,5,4,4,n/a,-1,-1,-1\n2,1,5,5,4,4,1,-1,-1,-1", "line 1: conf"),
         ('<annotations><track label="ball"><mask frame="1"/></track></annotations>', "<mask>"),
         ("frame;x;y\n0;1.234;3,5", "thousands or decimals"),
+        ("Frame;Visibility;X;Y\n0;1;1.033;3", "thousands or decimals"),
         ("640 480 3 0 0\n", "640x480"),
     ],
 )

@@ -16,16 +16,16 @@ MAX_TITLE_LINES = 20
 MAX_FRAMES = 10**7
 BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none"}  # how NumPy, R, spreadsheets and databases write no value
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")  # 1,234 and 1.234 can each be read in two ways
-DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+DECIMAL = re.compile(r"-?\d+([.,])\d+")
 
 
 @dataclass(frozen=True)
 class Row:
-    """`decimal_comma` says that another number in the file, such as 0,5, shows its commas to mark decimals."""
+    """`decimal_mark` is the file's, or empty if nothing shows which it is."""
 
     line: int
     cells: dict[str, str]
-    decimal_comma: bool = False
+    decimal_mark: str
 
     def error(self, column: str, wanted: str) -> InputError:
         return InputError(f"line {self.line}: {column} is {self.cells[column][:40]!r}, but must be {wanted}")
@@ -35,7 +35,7 @@ class Row:
 
     def number(self, column: str) -> float:
         text = self.cells[column]
-        if (grouped := THOUSANDS.fullmatch(text)) and grouped[1] == ("." if self.decimal_comma else ","):
+        if (grouped := THOUSANDS.fullmatch(text)) and grouped[1] != self.decimal_mark:
             raise self.error(column, f"written without the {grouped[1]!r}, which could mark thousands or decimals")
         try:
             value = float(text.replace(",", "."))
@@ -96,9 +96,17 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
 
 
+def _decimal_mark(lines: list[str], separator: str) -> str:
+    """A number such as 0,5 or 12.25 shows it. Files with commas between their values otherwise use a point."""
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        for cell in cells:
+            if (decimal := DECIMAL.fullmatch(cell)) and not THOUSANDS.fullmatch(cell):
+                return decimal[1]
+    return "." if separator == "," else ""
+
+
 def _rows(lines: list[str], first: int, separator: str, places: dict[str, int], width: int) -> Iterator[Row]:
-    every_cell = (cell.strip() for cells in csv.reader(lines, delimiter=separator) for cell in cells if "," in cell)
-    decimal_comma = any(DECIMAL_COMMA.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in every_cell)
+    decimal_mark = _decimal_mark(lines, separator)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells] + [""] * width
@@ -106,4 +114,4 @@ def _rows(lines: list[str], first: int, separator: str, places: dict[str, int], 
             raise InputError(f"line {first + reader.line_num}: has more values than the header has names")
         if any(cells):
             named = {column: cells[place] for column, place in places.items()}
-            yield Row(first + reader.line_num, named, decimal_comma)
+            yield Row(first + reader.line_num, named, decimal_mark)
