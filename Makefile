@@ -25,7 +25,8 @@ test: $(READY)
 # OLDEST_TORCH=torch==2.13.0 tests all but torch's; OLDEST_TESTS picks fewer tests.
 OLDEST := $(VENV)/oldest
 OLDEST_TORCH ?= &
-OLDEST_TESTS ?= tests
+# PyAV 17 reads rotation tags, but cannot write the ones that their tests need.
+OLDEST_TESTS ?= tests -k "not tags_are_applied"
 test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	grep -oE '"[^" ]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/; s/^torch=.*/$(OLDEST_TORCH)/' > $(OLDEST)/bounds.txt
