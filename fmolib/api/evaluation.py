@@ -59,6 +59,9 @@ def evaluate(
     Given two folders, it pairs their files by name, and the score is a `FolderScore`. The videos then give the
     pictures' sizes if they lie beside the labels, or in the folder `source`.
     """
+    for path in (prediction, labels):
+        if not Path(path).exists():
+            raise InputError(f"{path}: no such file or folder")
     if Path(prediction).is_dir() and Path(labels).is_dir():
         if not (source is None or (isinstance(source, str | Path) and Path(source).is_dir())):
             raise InputError("with folders of tracks and labels, the source must be the folder of their videos")
