@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import tomllib
 from pathlib import Path
 
@@ -33,7 +34,10 @@ def test_make_lab_starts_whoever_runs_it(tmp_path):
     command = ["make", "lab", f"VENV={sys.prefix}", "READY="]  # in this environment, with nothing to install
     options = {"cwd": ROOT, "env": os.environ | folders, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, start_new_session=True, **options) as lab:
+        watchdog = threading.Timer(120, os.killpg, (lab.pid, signal.SIGKILL))
+        watchdog.start()
         try:
             assert any("is running at" in line for line in lab.stderr)
         finally:
+            watchdog.cancel()
             os.killpg(lab.pid, signal.SIGKILL)
