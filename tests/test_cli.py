@@ -58,7 +58,6 @@ def test_synthesize_and_train(fmo):
         ("track rally.mp4 --start 9", "no frames in the part"),
         ("track rally.mp4 --start 2 --end 1", "before end"),
         ("track rally.mp4 rally.mp4", "need --out-dir"),
-        ("measure rally.mp4 --court tennis", "corners must be four"),
         ("measure rally.mp4 --court tennis --corners 1,2,3", "8 numbers"),
         ("measure rally.mp4 --court tennis --corners 0,0,99,99,99,0,0,99", "in order"),
         ("measure rally.mp4 --court polo --corners 0,0,99,0,99,99,0,99", "court must be"),

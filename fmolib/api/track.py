@@ -92,19 +92,24 @@ class Track(VideoResult):
         court: str | tuple[float, float] | None = None,
         corners: Sequence[Point] = (),
         progress: Progress | None = None,
+        *,
+        scale: tuple[Point, Point, float] | None = None,
     ) -> "Measures":
-        """Hits, bounces and speeds. With a court and its four corners, also line calls and km/h.
+        """Hits, bounces, shots and rallies. With a court in view, also km/h and line calls.
 
         Args:
             court: A name from `fmolib.measuring.court.COURTS`, or a rectangle's (width, length) in metres.
-            corners: In pixels: the two ends of one baseline, then on round the court. If the camera moves, take them
-                from the first frame; if there are cuts, from the first frame of the shot with the most play.
+            corners: In pixels, in order round the court. Without them, a sport's court is looked for in the video.
+            scale: In place of a court, a stick's two ends in pixels and its length in metres.
+                If the camera moves, take pixels from the first frame; if there are cuts, from the first frame of the
+                shot with the most play.
         """
-        from fmolib.measuring.measures import measure, view_of
+        from fmolib.measuring.measures import check_request, measure
 
-        view_of(court, corners, self.size)  # refuses bad ones before the video is read
+        check_request(self.size, court, corners, scale)  # before the video is read
         self.find_camera(progress)
-        return replace(measure(self.points, self.size, court, corners, self.camera), inputs=self.video.files)
+        result = measure(self.points, self.size, court, corners, self.camera, self.stills, scale)
+        return replace(result, inputs=self.video.files)
 
     def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
         """Compare with a label file, or with a synthetic clip's true track."""

@@ -1,5 +1,6 @@
 """`fmo measure`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,38 +11,74 @@ from fmolib.cli.common import Device, End, Fps, Start, Weights, new_name, parse_
 from fmolib.files import check_targets
 
 if TYPE_CHECKING:
-    pass
+    from fmolib.streaks import Point, Size
+
+COURT_HELP = "tennis, badminton, NAME-doubles, table-tennis, pickleball, volleyball, or metres: 9x18."
 
 
 def measure(
-    source: Annotated[Path, Argument(help="A video, or a folder of images.")],
+    source: Annotated[Path | None, Argument(help="A video, or a folder of images. Optional with --track.")] = None,
     out: Annotated[Path | None, Option(help="Hits and bounces. Default: a new NAME_events.csv.")] = None,
+    shots: Annotated[Path | None, Option(help="Also write each shot, as CSV.")] = None,
+    rallies: Annotated[Path | None, Option(help="Also write each rally, as CSV.")] = None,
     speeds: Annotated[Path | None, Option(help="Also write each frame's speed, as CSV.")] = None,
-    plot: Annotated[Path | None, Option(help="Also draw the speeds and the bounce map, as PNG.")] = None,
-    court: Annotated[str | None, Option(help="tennis, badminton, table-tennis, NAME-doubles, or metres: 9x18.")] = None,
-    corners: Annotated[str, Option(help="x,y,x,y,x,y,x,y: one baseline's ends, then on round the court.")] = "",
-    track: Annotated[Path | None, Option(help="A saved csv track, to use in place of tracking again.")] = None,
+    flights: Annotated[Path | None, Option(help="With --scale, also write each free flight's g, as CSV.")] = None,
+    plot: Annotated[Path | None, Option(help="Also draw the speeds and the landings, as PNG.")] = None,
+    lines: Annotated[Path | None, Option(help="Also draw the court's fitted lines on the picture, as PNG.")] = None,
+    court: Annotated[str | None, Option(help=COURT_HELP)] = None,
+    corners: Annotated[str, Option(help="x,y,x,y,x,y,x,y, in order round the court. Default: found.")] = "",
+    scale: Annotated[str, Option(help="x1,y1,x2,y2,METRES: a stick's ends and length, in place of a court.")] = "",
+    track: Annotated[Path | None, Option(help="A saved track or frame,x,y table, in place of tracking.")] = None,
+    size: Annotated[str, Option(help="WxH of the picture, for --track with no video.")] = "",
     model: Weights = None,
     fps: Fps = None,
     start: Start = 0,
     end: End = None,
     device: Device = None,
 ) -> None:
-    """Find hits, bounces and speeds; with a court, also line calls and km/h."""
-    from fmolib.measuring.measures import view_of
+    """Find hits, bounces, shots and rallies; with a court, also km/h and line calls."""
+    from fmolib.measuring.measures import check_request
     from fmolib.video import Video
 
-    if track and (model or fps or start or end):
-        raise fmolib.InputError("--model, --fps, --start and --end apply while tracking, so not with --track")
-    clip, out = Video(source), out or new_name(source, "events", ".csv")
-    numbers = parse_numbers("corners", corners, 8) if corners else []
-    points = list(zip(numbers[::2], numbers[1::2]))
-    view_of(court, points, clip.size)
-    check_targets(out, speeds, plot, inputs=[*clip.files, model, track])
+    if not (named := source or track):
+        raise fmolib.InputError("give a video, or --track FILE")
+    if track and (model or start or end):
+        raise fmolib.InputError("--model, --start and --end apply while tracking, so not with --track")
+    if size and not track:
+        raise fmolib.InputError("--size goes with --track")
+    if flights and not scale:
+        raise fmolib.InputError("--flights needs --scale")
+    if lines and not (source or corners):
+        raise fmolib.InputError("--lines needs a video or --corners")
+    points, stick = _points(parse_numbers("corners", corners, 8) if corners else []), _stick(scale)
+    found = fmolib.load(track, source, size=_size(size), fps=fps) if track else None
+    clip, out = found.video if found else Video(named), out or new_name(named, "events", ".csv")
+    check_request(clip.size, court, points, stick)
+    written = out, shots, rallies, speeds, flights, plot, lines
+    check_targets(*written, inputs=[*clip.files, model, track])
     with progress_bar("tracking") as progress:
         options: dict[str, Any] = {"fps": fps, "start": start, "end": end, "device": device, "progress": progress}
-        found = fmolib.load(track, source) if track else fmolib.track(source, model, **options)
+        found = found or fmolib.track(named, model, **options)
     with progress_bar("measuring") as progress:
-        result = found.measure(court, points, progress)
-    result.save(out, speeds, plot)
-    summarise(source, repr(result), out, speeds, plot)
+        result = found.measure(court, points, progress, scale=stick)
+    result.save(out, speeds, plot, shots=shots, rallies=rallies, flights=flights, lines=lines)
+    summarise(named, repr(result), *written)
+
+
+def _points(numbers: list[float]) -> "list[Point]":
+    return list(zip(numbers[::2], numbers[1::2]))
+
+
+def _stick(text: str) -> "tuple[Point, Point, float] | None":
+    if not text:
+        return None
+    x1, y1, x2, y2, metres = parse_numbers("scale", text, 5)
+    return (x1, y1), (x2, y2), metres
+
+
+def _size(text: str) -> "Size | None":
+    if not text:
+        return None
+    if not (match := re.fullmatch(r"(\d+)[x,](\d+)", text.strip().lower())):
+        raise fmolib.InputError(f"--size must be a width and a height such as 1280x720, got {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,78 +1,62 @@
-"""Fit a flight in three dimensions to one camera's pixels. Gravity sets the scale, and bounces pin it to the floor."""
+"""The flights that join given points at given times, under gravity, drag and spin; many at once.
 
-from dataclasses import dataclass
+A flight is held at a few Chebyshev nodes in time, through which one polynomial runs. Given its speed, the equation of
+motion is linear and can be integrated outright; that gives a better speed, and so on (Picard iteration).
+"""
+
+from functools import cache
 
 import numpy as np
-from scipy.optimize import least_squares
+from numpy.polynomial import chebyshev
 
-from fmolib.measuring.court import View
-from fmolib.measuring.events import Leg
+from fmolib.measuring.sports import Sport
 from fmolib.streaks import Floats
-from fmolib.synthesis.flight import GRAVITY, Flight, fly
+from fmolib.synthesis.flight import GRAVITY
 
-LEAST_POINTS, MAX_POINTS = 6, 40
-MAX_FLIGHT_S = 4.0
-MAX_DOUBT = 0.1  # no speed is given if its standard deviation is a larger share of it
-MAX_MISFIT = 0.008  # of points and of corners, in picture heights
-FLOOR_DOUBT_M = 0.03
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A flight that starts at `start_s`, and the standard deviation of its first speed as a share of that."""
-
-    start_s: float
-    flight: Flight
-    doubt: float
-
-    def km_per_h(self, times: Floats) -> Floats:
-        path = self.flight
-        velocities = np.gradient(path.positions, path.times, axis=0, edge_order=2)
-        return 3.6 * np.interp(times - self.start_s, path.times, np.linalg.norm(velocities, axis=1))
+# An event's values, then those of the flight that leaves it. The next event's time and place complete a flight.
+TIME, PLACE, TOPSPIN, SIDESPIN, LOG_DRAG, LOG_GRAVITY = 0, slice(1, 4), 4, 5, 6, 7
+END_TIME, END_PLACE = 8, slice(9, 12)
+PER_EVENT, PER_FLIGHT = 8, 12
+SHORTEST_S = 0.005
 
 
-def fit_flight(leg: Leg, view: View, misclicked: list[View]) -> Fit | None:
-    """None where the points cannot support a speed: too few, no ballistic path fits, or too many do."""
-    court, height = view.court, min(view.size)
-    times = np.concatenate([arc.times for arc in leg.arcs])
-    places = np.concatenate([arc.positions for arc in leg.arcs]) * height
-    # Each end's time, and how high the ball is thought to be then, with the standard deviation of that.
-    heights = {"bounce": (court.ball_radius_m, FLOOR_DOUBT_M), "hit": (court.contact_m, court.contact_m / 2)}
-    anywhere = court.contact_m, court.length_m / 2
-    end_times, end_heights, end_doubts = np.transpose(
-        [
-            (event.time_s, *heights[event.kind]) if event and event.kind in heights else (seen_s, *anywhere)
-            for event, seen_s in ((leg.start, times[0]), (leg.end, times[-1]))
-        ]
-    )
-    start_s, every = min(times[0], end_times[0]), -(-len(times) // MAX_POINTS)
-    duration_s = max(times[-1], end_times[1]) - start_s
-    if len(times) < LEAST_POINTS or duration_s > MAX_FLIGHT_S or view.misfit_px > MAX_MISFIT * height:
-        return None
-    pixels = np.column_stack([places.real, places.imag])
-    first, last = (view.at_height(pixel, z) for pixel, z in zip(pixels[[0, -1]], end_heights))
-    times, pixels, noise_px = times[::every] - start_s, pixels[::every], leg.arcs[0].noise * height
+def fly_between(values: Floats, sport: Sport) -> tuple[Floats, Floats]:
+    """(..., 12) values to positions and velocities, each (..., nodes, 3)."""
+    slows_much = sport.ball.drag * sport.length_m > 1 or not sport.rules
+    nodes, rounds = (13, 7) if slows_much else (6, 3)
+    shares, _, integral = _collocation(nodes)
+    flat = values.reshape(-1, PER_FLIGHT).T  # from here on, arrays are ([3,] [nodes,] flights)
+    seconds, reach = np.maximum(flat[END_TIME] - flat[TIME], SHORTEST_S), flat[END_PLACE] - flat[PLACE]
+    drag, gravity = sport.ball.drag * np.exp(flat[LOG_DRAG]), GRAVITY * np.exp(flat[LOG_GRAVITY])
+    topspin = flat[TOPSPIN] / np.sqrt(reach[0] ** 2 + reach[1] ** 2 + 0.01)
+    spin_x, spin_y, spin_z = -topspin * reach[1], topspin * reach[0], flat[SIDESPIN]
 
-    def flight(values: Floats) -> Flight:
-        """The values are position, velocity, and how unusual the drag and the spin are."""
-        drag = court.drag * np.exp(court.drag_doubt * values[6].clip(-5, 5))
-        gravity = GRAVITY * (1 + court.spin * values[7])
-        return fly(values[:3], values[3:6], duration_s, drag=drag, gravity=gravity, step_s=duration_s / 59.5)
+    # The first guess is a straight flight with drag, plus a parabola's rise and fall.
+    loss = np.minimum(drag * np.linalg.norm(reach, axis=0), 5) + 1e-6
+    velocity = reach[:, None] / seconds * np.expm1(loss) / loss / (1 + np.expm1(loss) * shares[:, None])
+    velocity[2] += gravity * seconds * (0.5 - shares[:, None])
+    for _ in range(rounds):
+        vx, vy, vz = velocity
+        rate = drag * np.sqrt(vx * vx + vy * vy + vz * vz)
+        kept = np.exp(-np.minimum(seconds * (integral @ rate), 12))  # the share of a velocity that drag has left
+        push = rate * np.stack([spin_y * vz - spin_z * vy, spin_z * vx - spin_x * vz, spin_x * vy - spin_y * vx])
+        push[2] -= gravity
+        gained = kept * seconds * (integral @ (push / kept))
+        launch = (reach / seconds - integral[-1] @ gained) / (integral[-1] @ kept)
+        velocity = kept * launch[:, None] + gained
+    position = flat[PLACE][:, None] + seconds * (integral @ velocity)
+    return position.T.reshape(*values.shape[:-1], nodes, 3), velocity.T.reshape(*values.shape[:-1], nodes, 3)
 
-    def errors(values: Floats, camera: View = view) -> Floats:
-        """In standard deviations. Besides the pixels and heights, play is expected to be near the court."""
-        path = flight(values)
-        seen = (camera.project(path.at(times)) - pixels).ravel() / noise_px
-        ends = (path.at(end_times - start_s)[:, 2] - end_heights) / end_doubts
-        return np.concatenate([seen, ends, values[:2] / court.length_m, values[6:]])
 
-    guess = np.r_[first, (last - first) / duration_s + (0, 0, GRAVITY * duration_s / 2), 0, 0]
-    best = least_squares(errors, guess, method="lm", x_scale="jac", ftol=1e-4, max_nfev=300)
-    misfit, speed = np.sqrt(np.mean(best.fun[: pixels.size] ** 2)), np.linalg.norm(best.x[3:6])
-    # How the speed would change with each measurement, and so with noise and with corners that are a little off.
-    response = best.x[3:6] / speed @ np.linalg.pinv(best.jac)[3:6]
-    response[: pixels.size] *= max(misfit, 1)
-    shifts = [response @ (errors(best.x, other) - best.fun) for other in misclicked]
-    doubt = float(np.linalg.norm([*response, *shifts]) / speed)
-    fits = misfit * noise_px < MAX_MISFIT * height and np.abs(best.fun[pixels.size :]).max() < 4
-    return Fit(start_s, flight(best.x), doubt) if fits and doubt < MAX_DOUBT else None
+def between_nodes(shares: Floats, nodes: int) -> Floats:
+    """(..., nodes) weights that give a flight's value at (...) shares of its duration."""
+    return chebyshev.chebvander(2 * shares.clip(-0.1, 1.1) - 1, nodes - 1) @ _collocation(nodes)[1]
+
+
+@cache
+def _collocation(nodes: int) -> tuple[Floats, Floats, Floats]:
+    """The nodes from 0 to 1, and the matrices from values there to coefficients, and to integrals from 0."""
+    x = chebyshev.chebpts2(nodes)
+    to_coefficients = np.linalg.inv(chebyshev.chebvander(x, nodes - 1))
+    integral = chebyshev.chebvander(x, nodes) @ chebyshev.chebint(to_coefficients, lbnd=-1) / 2
+    return (x + 1) / 2, to_coefficients, integral

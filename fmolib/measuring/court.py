@@ -1,125 +1,125 @@
-"""A court, and the camera that its four corners imply.
+"""A court in a picture: the camera that its four corners imply, and how sure that is.
 
-Court coordinates are metres from its middle: x across, toward the second corner; y along, away from the
-first two corners; z up.
+x runs toward the second corner, and y away from the first two.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import least_squares
 
 from fmolib.errors import InputError
+from fmolib.measuring.projection import BEND, CENTRE, LOG_FOCAL, Projection
+from fmolib.measuring.sports import COURTS as COURTS
+from fmolib.measuring.sports import Sport, Usual
 from fmolib.streaks import Floats, Point, Size
 
-CLICK_ERROR = 0.002  # how far a given corner may be off, in picture heights
-FOCAL_WIDTHS = 0.3, 12.0  # the lenses that are considered
-
-
-@dataclass(frozen=True)
-class Court:
-    """Its outer size in metres, and what is known of its ball.
-
-    Attributes:
-        contact_m: The usual height of a hit.
-        drag, drag_doubt: Per metre, and the standard deviation of its logarithm.
-        spin: The standard deviation of the lift or dip from spin, as a share of gravity.
-    """
-
-    width_m: float
-    length_m: float
-    ball_radius_m: float = 0.0
-    contact_m: float = 1.5
-    drag: float = 0.03
-    drag_doubt: float = 1.0
-    spin: float = 0.1
-
-
-COURTS = {
-    "tennis": Court(8.23, 23.77, 0.033, 1.2, 0.02, 0.2, 0.55),
-    "tennis-doubles": Court(10.97, 23.77, 0.033, 1.2, 0.02, 0.2, 0.55),
-    "badminton": Court(5.18, 13.4, 0.013, 1.7, 0.21, 0.15, 0.03),
-    "badminton-doubles": Court(6.1, 13.4, 0.013, 1.7, 0.21, 0.15, 0.03),
-    "table-tennis": Court(1.525, 2.74, 0.02, 0.25, 0.13, 0.2, 0.7),
-}
-
-
-def find_court(court: str | tuple[float, float]) -> Court:
-    """By name, or a rectangle given as (width, length) or as "WIDTHxLENGTH"."""
-    if isinstance(court, str) and (name := court.lower().replace(" ", "-").replace("_", "-")) in COURTS:
-        return COURTS[name]
-    try:
-        width, length = map(float, court.lower().split("x") if isinstance(court, str) else court)
-    except ValueError:
-        width = length = 0
-    if not (0 < width < 1000 and 0 < length < 1000):
-        raise InputError(f"court must be one of {', '.join(COURTS)}, or metres such as 9x18; got {court!r}")
-    return Court(width, length)
+CORNER_SD = 0.0015  # how far a corner tends to be off, in picture heights
+USUAL_LOG_FOCAL = Usual(0.1, 0.8)  # of the focal length in picture widths
+USUAL_BEND = Usual(0.0, 0.15)
+CENTRE_SD = 0.02  # how far the optical centre tends to lie from the picture's, in picture widths
+MAX_SURPRISE = 20.0  # in squared standard deviations; a camera that is odder than this is no camera
 
 
 class View:
-    """A fixed pinhole camera with square pixels, centred on the picture.
+    """The camera that best fits a court's corners, among those that people use.
 
     Attributes:
-        misfit_px: How far the camera's corners lie from the given ones. Lens distortion or a wrong order raises it.
+        corners: (4, 2) pixels: one baseline's ends, then on round the court.
+        surprise: How badly it fits and how odd it is, in squared standard deviations.
+        deviations: (10, 10): in each row, one standard deviation of the camera's values along one principal axis.
     """
 
-    def __init__(self, court: Court, corners: Sequence[Point] | Floats, size: Size) -> None:
-        pixels = np.array(corners, float)
-        if pixels.shape != (4, 2) or not (np.abs(pixels) < 20 * max(size)).all():
-            raise InputError("corners must be four x,y pairs in pixels: one baseline's ends, then on round the court")
-        outline = pixels.astype(np.float32)
-        if not cv2.isContourConvex(outline) or cv2.contourArea(outline) < (0.02 * min(size)) ** 2:
-            raise InputError("corners must go round the court in order, and not lie on one line")
-        self.court, self.corners, self.size = court, pixels, size
-        floor = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (court.width_m / 2, court.length_m / 2)
-        self._to_floor = cv2.getPerspectiveTransform(outline, floor.astype(np.float32))
-        world = np.column_stack([floor, np.zeros(4)])
+    def __init__(self, court: Sport, corners: Sequence[Point] | Floats, size: Size, bend: Usual = USUAL_BEND) -> None:
+        self.court, self.corners, self.size = court, checked_corners(corners, size), size
 
-        def fit(log_focal: float) -> tuple[float, Floats]:
-            focal = np.exp(log_focal) * max(size)
-            lens = np.array([[focal, 0, (size[0] - 1) / 2], [0, focal, (size[1] - 1) / 2], [0, 0, 1]])
-            _, turn, shift = cv2.solvePnP(world, pixels, lens, None, flags=cv2.SOLVEPNP_SQPNP)
-            turn, shift = cv2.solvePnPRefineLM(world, pixels, lens, None, turn, shift)
-            misfit = np.abs(cv2.projectPoints(world, turn, shift, lens, None)[0][:, 0] - pixels)
-            return float((misfit**2).sum()), lens @ np.column_stack([cv2.Rodrigues(turn)[0], shift])
+        def errors(values: Floats) -> Floats:
+            misses = replace(guess, values=values).project(court.corners) - self.corners
+            return np.r_[misses.ravel() / (CORNER_SD * min(size)), oddness(values, bend)]
 
-        rough = min(np.log(np.geomspace(*FOCAL_WIDTHS, 16)), key=lambda value: fit(value)[0])
-        squares, self.matrix = fit(minimize_scalar(lambda value: fit(value)[0], bounds=(rough - 0.3, rough + 0.3)).x)
-        self.misfit_px = (squares / 4) ** 0.5
-        if np.linalg.solve(self.matrix[:, :3], -self.matrix[:, 3])[2] < 0:  # the corners ran the other way round
-            self.matrix[:, 2] *= -1
+        guess = rough_camera(court.corners, self.corners, size, bend.mean)
+        best = least_squares(errors, guess.values, method="lm", x_scale="jac", max_nfev=600)
+        self.camera, self.surprise = replace(guess, values=best.x), 2 * best.cost
+        _, strengths, directions = np.linalg.svd(best.jac, full_matrices=False)
+        self.deviations = directions / np.maximum(strengths, 1e-6)[:, None]
+
+    @property
+    def fits(self) -> bool:
+        return self.surprise < MAX_SURPRISE and self.camera.position[2] > 0
 
     def project(self, points: Floats) -> Floats:
-        """(N, 3) metres to (N, 2) pixels."""
-        seen = points @ self.matrix[:, :3].T + self.matrix[:, 3]
-        return seen[:, :2] / np.maximum(seen[:, 2:], 0.05)
-
-    def at_height(self, pixel: Point | Floats, height_m: float) -> Floats:
-        """The point on a pixel's ray that is `height_m` above the floor."""
-        plane = np.column_stack([self.matrix[:, :2], self.matrix[:, 2] * height_m + self.matrix[:, 3]])
-        x, y, scale = np.linalg.solve(plane, [*pixel, 1])
-        return np.array([x / scale, y / scale, height_m])
+        """(..., 3) metres to (..., 2) pixels."""
+        return self.camera.project(points)
 
     def on_floor(self, pixel: Point | Floats) -> Floats:
-        """Where a ball that touches the floor is. For a ball in the air, the answer would be far off."""
-        contact = self.project(self.at_height(pixel, self.court.ball_radius_m)[None] * (1, 1, 0))
-        return cv2.perspectiveTransform(contact[None], self._to_floor)[0, 0]  # exact at the corners, unlike the camera
+        """The (x, y) of a ball that touches the floor. For a ball in the air, the answer would be far off."""
+        return self.camera.at_height(np.asarray(pixel), self.court.ball.radius_m)[..., :2]
 
-    def call(self, pixel: Point, error_px: float) -> tuple[Floats, float, float]:
-        """A bounce's (x, y), how far inside the lines it is (negative if out), and the margin of error of that."""
+    def upright(self) -> Floats:
+        """(2, 2): turns or mirrors a court's (x, y) into right and up, as nearly as it can like the video."""
+        middle, along_x, along_y = self.project(np.array([(0, 0, 0), (0.1, 0, 0), (0, 0.1, 0)])) * (1, -1)
+        x, y = along_x - middle, along_y - middle
+        if abs(x[0]) >= abs(y[0]):
+            return np.diag(np.sign([x[0], y[1]]))
+        return np.array([[0, np.sign(y[0])], [np.sign(x[1]), 0]])
 
-        def inside(spot: Floats) -> float:
-            spare = np.array([self.court.width_m, self.court.length_m]) / 2 - np.abs(spot)
-            return float(spare.min() if spare.max() > 0 else -np.hypot(*spare))
+    def end_name(self, y: float) -> str:
+        """What a viewer would call the end of the court where `y` lies."""
+        right, up = self.upright() @ (0, y)
+        return ("right" if right > 0 else "left") if right else ("far" if up > 0 else "near")
 
-        spot, error_px = self.on_floor(pixel), float(np.hypot(error_px, CLICK_ERROR * min(self.size)))
-        ring = pixel + error_px * np.array([(np.cos(a), np.sin(a)) for a in np.arange(8) * np.pi / 4])
-        return spot, inside(spot), max(abs(inside(self.on_floor(near)) - inside(spot)) for near in ring)
 
-    def misclicked(self) -> list["View"]:
-        """The views from corners that are each a little off, in one coordinate at a time."""
-        nudges = np.eye(8).reshape(8, 4, 2) * CLICK_ERROR * min(self.size) / 2
-        return [View(self.court, self.corners + nudge, self.size) for nudge in nudges]
+def oddness(values: Floats, bend: Usual = USUAL_BEND) -> Floats:
+    """How unusual a camera's lens is, in standard deviations."""
+    focal = (values[LOG_FOCAL] - USUAL_LOG_FOCAL.mean) / USUAL_LOG_FOCAL.sd
+    return np.array([focal, (values[BEND] - bend.mean) / bend.sd, *(values[CENTRE] / CENTRE_SD)])
+
+
+def checked_corners(corners: Sequence[Point] | Floats, size: Size) -> Floats:
+    try:
+        pixels = np.array(corners, float)
+    except (TypeError, ValueError):
+        pixels = np.zeros(0)
+    if pixels.shape != (4, 2) or not (np.abs(pixels) < 20 * max(size)).all():
+        raise InputError("corners must be four x,y pairs in pixels, in order round the court")
+    outline = pixels.astype(np.float32)
+    if not cv2.isContourConvex(outline) or cv2.contourArea(outline) < (0.02 * min(size)) ** 2:
+        raise InputError("corners must go round the court in order, and not lie on one line")
+    return pixels
+
+
+def views_of(court: Sport, corners: Sequence[Point] | Floats, size: Size) -> list[View]:
+    """The views that fit, with the first two corners on a baseline or on a sideline. A baseline comes first."""
+    pixels = checked_corners(corners, size)
+    views = _both_ways(court, pixels, size)
+    # Corners from a screenshot at half size all lie in the top left quarter, where an odd camera may still fit them.
+    doubled = _both_ways(court, 2 * pixels, size) if (pixels < 0.55 * np.array(size)).all() else []
+    halved = any(view.surprise + 1 < min(own.surprise for own in views) for view in doubled)
+    if halved or not any(view.fits for view in views):
+        raise InputError(
+            f"corners: no camera sees a {court.width_m:g} x {court.length_m:g} m court like that; "
+            f"give them in the pixels of the whole {size[0]}x{size[1]} picture"
+        )
+    return [view for view in views if view.fits]
+
+
+def _both_ways(court: Sport, pixels: Floats, size: Size) -> list[View]:
+    return [View(court, np.roll(pixels, turn, axis=0), size) for turn in (0, -1)]
+
+
+def rough_camera(floor: Floats, pixels: Floats, size: Size, bend: float = 0.0) -> Projection:
+    """The best of a range of focal lengths, for four (x, y, 0) points that run anticlockwise, and their pixels."""
+    mirror = 1 if cv2.contourArea(pixels.astype(np.float32), oriented=True) < 0 else -1
+    world, centred = floor * (mirror, 1, 1), (pixels - (np.array(size) - 1) / 2) / max(size)
+
+    def at_focal(focal: float) -> Projection:
+        bent = centred / focal
+        straight = bent / np.maximum(1 + bend * (bent**2).sum(axis=1, keepdims=True), 0.1)
+        _, turn, shift = cv2.solvePnP(world, straight, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE)
+        position = -cv2.Rodrigues(turn)[0].T @ shift
+        return Projection(np.r_[turn.ravel(), position.ravel(), np.log(focal), bend, 0, 0], size, mirror)
+
+    cameras = [at_focal(focal) for focal in np.geomspace(0.3, 8, 16)]
+    return min(cameras, key=lambda camera: np.nan_to_num(np.square(camera.project(floor) - pixels).sum(), nan=np.inf))

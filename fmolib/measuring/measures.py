@@ -1,7 +1,8 @@
-"""A track's hits, bounces, speeds and line calls, as tables that can show themselves."""
+"""A track's hits, bounces, shots, rallies and speeds, as tables that can show themselves."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from statistics import mode
 from typing import TYPE_CHECKING
 
@@ -10,63 +11,116 @@ import pandas as pd
 
 from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets, replacing
-from fmolib.measuring.arcs import observations, split
-from fmolib.measuring.ballistics import Fit, fit_flight
-from fmolib.measuring.court import View, find_court
-from fmolib.measuring.events import Event, Leg, legs
-from fmolib.measuring.stabilising import POSE_ERROR, by_shot
-from fmolib.streaks import CameraPose, Point, Size, TrackPoint, by_track, warp_points
+from fmolib.measuring import tables
+from fmolib.measuring.court import View, views_of
+from fmolib.measuring.explaining import Account, Venue, account_of, has_play, likeliest
+from fmolib.measuring.finding import Backdrop, backdrop_of, checked_views, find_view
+from fmolib.measuring.scale import Stick, scale_of
+from fmolib.measuring.sightings import each_ball, stretches
+from fmolib.measuring.sports import Sport, sport_of
+from fmolib.measuring.tables import as_table
+from fmolib.streaks import CameraPose, Floats, Pixels, Point, Size, TrackPoint
+from fmolib.synthesis.flight import GRAVITY
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from matplotlib.figure import Figure
 
-SPEED_COLUMNS = ["frame", "time_s", "track", "px_per_s", "km_per_h"]
-EVENT_COLUMNS = [
-    *("frame", "time_s", "track", "kind", "x", "y", "px_per_s", "km_per_h", "km_per_h_error"),
-    *("court_x_m", "court_y_m", "inside_m", "margin_m", "call"),
-]
+Court = str | tuple[float, float]
+ODD_G_SHARE = 0.3  # a metre stick's g that is off by this share has a cause
 
 
 @dataclass(frozen=True, repr=False)
 class Measures:
-    """What a track says about the play. A value that it cannot support is NaN.
+    """What a track says about the play. A value that it cannot support is NaN. docs/measuring.md has the columns.
 
     Attributes:
-        speeds: A row for each point in free flight.
+        speeds: A row for each sighting.
         events: A row for each hit and bounce, with the speed just after it.
-        view: The court and camera, if they were given.
+        shots, rallies: A row for each.
+        flights: With a scale, a row for each free flight, with its g.
+        view: The court and camera, if they were given or found.
+        notes: What the user should know, such as that no court was found. Each is a sentence.
+        backdrop: Gives the picture that the corners belong to, if there is a video.
         inputs: The files that `save` must not replace.
     """
 
     speeds: pd.DataFrame
     events: pd.DataFrame
+    shots: pd.DataFrame
+    rallies: pd.DataFrame
+    flights: pd.DataFrame
     view: View | None
+    notes: Sequence[str] = ()
+    backdrop: "Callable[[], Backdrop | None]" = field(default=lambda: None, compare=False)
     inputs: Sequence[PathLike] = ()
 
-    def __repr__(self) -> str:
-        kinds, fastest = self.events.kind, self.speeds.km_per_h.max()
-        speed = f"{self.speeds.px_per_s.max():.0f} px/s" if pd.isna(fastest) else f"{fastest:.0f} km/h"
-        counts = f"hits: {sum(kinds == 'hit')}, bounces: {sum(kinds == 'bounce')}"
-        if self.view and pd.isna(fastest):
-            speed += " (no flight fits this court well enough for km/h)"
-        return f"{counts}, top speed {speed}" if len(self.speeds) else counts
+    @property
+    def corners(self) -> Floats | None:
+        """(4, 2) pixels: one baseline's ends, then on round the court. None with no court."""
+        return self.view.corners if self.view else None
 
-    def save(self, events: PathLike, speeds: PathLike | None = None, plot: PathLike | None = None) -> None:
-        """Write the tables as CSV, and the plot as PNG."""
-        check_targets(events, speeds, plot, inputs=self.inputs)
-        for path, table in ((events, self.events), (speeds, self.speeds)):
+    def __repr__(self) -> str:
+        kinds = self.events.kind
+        parts = [f"hits: {sum(kinds == 'hit')}, bounces: {sum(kinds == 'bounce')}, rallies: {len(self.rallies)}"]
+        both = pd.concat([table[["km_per_h", "px_per_s"]] for table in (self.speeds, self.events)]).max()
+        if pd.notna(both.km_per_h):
+            parts.append(f"top speed {both.km_per_h:.1f} km/h")
+        elif pd.notna(both.px_per_s):
+            parts.append(f"top speed {both.px_per_s:.0f} px/s")
+        if self.view:
+            parts.append(f"km/h for {self.shots.km_per_h.count()} of {len(self.shots)} shots")
+        if len(self.flights):
+            best = self.flights.loc[self.flights.gravity_error.idxmin()]
+            parts.append(f"free flights: {len(self.flights)}")
+            parts.append(f"surest g {best.gravity_m_per_s2:.2f} +- {best.gravity_error:.2f} m/s2")
+        return ". ".join([", ".join(parts), *(note.removesuffix(".") for note in self.notes)])
+
+    def save(
+        self,
+        events: PathLike | None = None,
+        speeds: PathLike | None = None,
+        plot: PathLike | None = None,
+        *,
+        shots: PathLike | None = None,
+        rallies: PathLike | None = None,
+        flights: PathLike | None = None,
+        lines: PathLike | None = None,
+    ) -> None:
+        """Write tables as CSV, and the figures of `plot` and `plot_lines` as PNG."""
+        check_targets(events, speeds, plot, shots, rallies, flights, lines, inputs=self.inputs)
+        figures = [(path, draw()) for path, draw in ((plot, self.plot), (lines, self.plot_lines)) if path]
+        paths = events, speeds, shots, rallies, flights
+        for path, table in zip(paths, (self.events, self.speeds, self.shots, self.rallies, self.flights)):
             if path:
                 with replacing(path) as scratch:
                     table.to_csv(scratch, index=False, lineterminator="\n")
-        if plot:
-            with replacing(plot) as scratch:
-                self.plot().savefig(scratch, format="png")
+        for path, figure in figures:
+            with replacing(path) as scratch:
+                figure.savefig(scratch, format="png")
 
     def plot(self) -> "Figure":
-        """Speed against time, beside the bounces from above if there is a court."""
-        from fmolib.measuring.plots import plot_measures
+        """Speed against time, beside the map of landings if there is a court. With a scale, the motion in metres."""
+        from fmolib.measuring import plots
 
-        return plot_measures(self.speeds, self.events, self.view.court if self.view else None)
+        if "x_m" in self.speeds:
+            return plots.plot_motion(self.speeds, self.flights)
+        return plots.plot_measures(self.speeds, self.events, self.view)
+
+    def plot_map(self) -> "Figure":
+        """The court from above, the same way up as in the video, with each landing and its shot's number."""
+        from fmolib.measuring.plots import plot_map
+
+        if not self.view:
+            raise InputError("a map needs a court that was found or given")
+        return plot_map(self.events, self.view)
+
+    def plot_lines(self) -> "Figure":
+        """The fitted lines and the net, on the picture that the corners belong to. With no court, the picture alone."""
+        from fmolib.measuring.plots import plot_lines
+
+        return plot_lines(self.backdrop(), self.view)
 
     def _repr_html_(self) -> str:
         from fmolib.display.plots import as_html
@@ -74,63 +128,81 @@ class Measures:
         return as_html(repr(self), self.plot())
 
 
+def check_request(size: Size, court: Court | None, corners: Sequence[Point], scale: Stick | None) -> list[View]:
+    """Refuse what cannot be measured, before any long work. Returns the views that the corners allow."""
+    if scale is not None:
+        if court is not None or len(corners):
+            raise InputError("give a court or a scale, not both")
+        scale_of(scale, size)
+    if court is None:
+        if len(corners):
+            raise InputError("corners need a court, such as tennis")
+        return []
+    sport = sport_of(court)
+    return views_of(sport, corners, size) if len(corners) or not sport.rules else []
+
+
 def measure(
     points: Sequence[TrackPoint],
     size: Size,
-    court: str | tuple[float, float] | None = None,
-    corners: Sequence[Point] = (),
+    court: Court | None = None,
+    corners: Sequence[Point] | None = (),
     camera: Mapping[int, CameraPose] | None = None,
+    stills: Mapping[int, Pixels] | None = None,
+    scale: Stick | None = None,
 ) -> Measures:
     """As `Track.measure`, for any points in a picture of `size`. Without its poses, the `camera` stands still."""
-    view, camera = view_of(court, corners, size), camera or {}
-    misclicked = view.misclicked() if view else []
-    main_shot = mode([camera.get(point.frame, CameraPose()).shot for point in points] or [0])  # the corners' own
-    speeds, events, height = [], [], min(size)
-    for shot, track in (part for whole in by_track(points).values() for part in by_shot(whole, camera).items()):
-        times, frames = np.array([point.time_s for point in track]), np.array([point.frame for point in track])
-        number, known = track[0].track, view if shot == main_shot else None
-        for leg in legs(split(*observations(track, height))):
-            fit = fit_flight(leg, known, misclicked) if known else None
-            speeds += [(frames[at], times[at], number, *speed) for at, *speed in _speeds(leg, fit, times, height)]
-            if leg.start and leg.start.kind != "break":
-                frame = float(np.interp(leg.start.time_s, times, frames))
-                row = _describe(leg.start, leg, fit, known, camera.get(round(frame), CameraPose()), height)
-                events.append({"frame": frame, "track": number} | row)
-    speed_table = pd.DataFrame(speeds, columns=SPEED_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
-    event_table = pd.DataFrame(events, columns=EVENT_COLUMNS).sort_values("frame", kind="stable", ignore_index=True)
-    decimals = dict.fromkeys(EVENT_COLUMNS, 2) | {"time_s": 4, "px_per_s": 0, "km_per_h": 1, "km_per_h_error": 1}
-    return Measures(speed_table.round(decimals), event_table.round(decimals), view)
+    views, poses = check_request(size, court, () if corners is None else corners, scale), camera or {}
+    sport = None if court is None else sport_of(court)
+    in_play, *others = (stretches(ball, poses) for ball in each_ball(points))
+    shots_seen = [seen.shot for seen in in_play for _ in range(len(seen))] or [pose.shot for pose in poses.values()]
+    venue = Venue(size, poses, mode(shots_seen or [0]), sport, None, None if scale is None else scale_of(scale, size))
+    backdrop = cache(partial(backdrop_of, {} if stills is None else stills, poses, venue.main_shot, size))
+    # A loaded track decodes its stills, which given corners are worth only if there is play to judge.
+    if sport and sport.rules and (not views or has_play(in_play, venue)) and (picture := backdrop()):
+        views = checked_views(views, picture) if views else list(filter(None, [find_view(sport, picture)]))
+
+    view = likeliest(views, in_play, venue)
+    venue = replace(venue, view=view)
+    account = account_of(in_play, venue)
+    events, shots, rallies = tables.play_rows(account.moments, sport, view)
+    # Under a sport's rules there is one ball. Any other lies beside the court.
+    rest = [] if sport and sport.rules else [account_of(ball, venue) for ball in others if ball]
+    for other in rest:
+        events += [row | {"rally": None, "shot": None} for row in tables.play_rows(other.moments, sport, view)[0]]
+
+    speeds = pd.concat([pd.DataFrame(), *(part for each in (account, *rest) for part in each.speeds)])
+    flights = as_table([row for each in (account, *rest) for row in each.flights], tables.FLIGHT_COLUMNS)
+    return Measures(
+        as_table(speeds, tables.SPEED_COLUMNS + tables.SCALE_COLUMNS * (scale is not None), frame=int),
+        as_table(events, tables.EVENT_COLUMNS, rally="Int64", shot="Int64"),
+        as_table(shots, tables.SHOT_COLUMNS),
+        as_table(rallies, tables.RALLY_COLUMNS),
+        flights,
+        view,
+        [*_court_notes(sport, view, account, bool(sport and not view and stills)), *_gravity_notes(account, flights)],
+        backdrop,
+    )
 
 
-def view_of(court: str | tuple[float, float] | None, corners: Sequence[Point], size: Size) -> View | None:
-    if court is None and len(corners):
-        raise InputError("corners need a court, such as tennis")
-    return None if court is None else View(find_court(court), corners, size)
+def _court_notes(sport: Sport | None, view: View | None, account: Account, has_pictures: bool) -> list[str]:
+    if sport and not view:
+        cause = f"No {sport.name} court was found" if has_pictures else "With no video, no court can be found"
+        return [f"{cause}, so speeds are in pixels only; give its corners."]
+    flew = any(moment.event.flies for moment in account.moments)
+    if view and flew and not any(moment.placed for moment in account.moments):
+        return ["No flight fits this court; check its corners, and the frame rate."]
+    return []
 
 
-def _speeds(leg: Leg, fit: Fit | None, times: np.ndarray, height: int) -> Iterator[tuple[int, float, float]]:
-    """For each of the track's `times` during the leg: its index, and the speed in px/s and km/h."""
-    first, stop = np.searchsorted(times, [leg.arcs[0].times[0] - 1e-6, leg.arcs[-1].times[-1] + 1e-6])
-    during = times[first:stop]
-    owners = np.searchsorted([arc.times[0] for arc in leg.arcs[1:]], during, side="right")
-    px_per_s = np.zeros(len(during))
-    for number, arc in enumerate(leg.arcs):
-        px_per_s[owners == number] = np.abs(arc.curve(arc.times[0]).deriv()(during[owners == number] - arc.times[0]))
-    return zip(range(first, stop), px_per_s * height, fit.km_per_h(during) if fit else during * np.nan)
-
-
-def _describe(
-    event: Event, leg: Leg, fit: Fit | None, view: View | None, pose: CameraPose, height: int
-) -> dict[str, object]:
-    place = event.position.real * height, event.position.imag * height
-    x, y = warp_points([place], pose.homography)[0]
-    px_per_s = abs(leg.arcs[0].curve(event.time_s).deriv()(0)) * height
-    row: dict[str, object] = {"time_s": event.time_s, "kind": event.kind, "x": x, "y": y, "px_per_s": px_per_s}
-    if fit:
-        speed = float(fit.km_per_h(np.array(event.time_s)))
-        row |= {"km_per_h": speed, "km_per_h_error": speed * fit.doubt}
-    if view and event.kind == "bounce":
-        spot, inside, margin = view.call(place, (event.error + POSE_ERROR * pose.moved) * height)
-        call = "too close" if abs(inside) <= margin else "in" if inside > 0 else "out"
-        row |= {"court_x_m": spot[0], "court_y_m": spot[1], "inside_m": inside, "margin_m": margin, "call": call}
-    return row
+def _gravity_notes(account: Account, flights: pd.DataFrame) -> list[str]:
+    if account.odd_gravity:
+        starts, ends, shares = np.transpose(account.odd_gravity)
+        speed_up = np.median(shares) ** -0.5
+        return [
+            f"The frame rate may be wrong: between {starts.min():.1f} and {ends.max():.1f} s, {len(starts)} flights "
+            f"fall as if filmed at {speed_up:.2g} times the stated rate, and get no km/h."
+        ]
+    if (abs(flights.gravity_m_per_s2 / GRAVITY - 1) > ODD_G_SHARE + 2 * flights.gravity_error / GRAVITY).any():
+        return [f"A flight's g is far from {GRAVITY}: the frame rate may be wrong, or the stick at another distance."]
+    return []
