@@ -161,6 +161,21 @@ def test_slow_motion_gets_a_note_and_no_speed(slowed):
     assert result.speeds.km_per_h.isna().all() and "frame rate may be wrong" in repr(result)
 
 
+def test_25_fps_played_at_30_gets_a_note_and_its_true_speeds():
+    sport = COURTS["badminton"]
+    rally = film(
+        Match(sport, np.random.default_rng(2)).rally(6),
+        sport,
+        looking_at(*np.array([(0, 0, 2), (16, -9, 6)]), 0.8, SIZE),
+        25,
+    )
+    result = measure(as_points(noisy(rally.pixels), 30), SIZE, "badminton", rally.corners)
+    assert "25 fps" in result.notes[0]
+    assert result.shots.km_per_h.tolist() == pytest.approx(
+        rally.truth.km_per_h[rally.truth.kind == "hit"].tolist(), rel=0.1
+    )
+
+
 def test_only_the_slowed_part_of_a_ramp_loses_its_speeds():
     rally = TennisRally(1, shots=8)
     start_s, end_s = rally.hits[2][0] - 0.2, rally.hits[4][0] - 0.2

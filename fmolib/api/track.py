@@ -1,6 +1,6 @@
 """A finished track, which can save, show, score and measure itself."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # slow to import, so each waits until it is used
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from fmolib.measuring.measures import Measures
+    from fmolib.measuring.measures import Corners, Measures
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,7 +90,7 @@ class Track(VideoResult):
     def measure(
         self,
         court: str | tuple[float, float] | None = None,
-        corners: Sequence[Point] = (),
+        corners: "Corners" = (),
         progress: Progress | None = None,
         *,
         scale: tuple[Point, Point, float] | None = None,

@@ -20,7 +20,7 @@ from fmolib.streaks import CameraPose, Size, warp_points
 
 POSE_SD = 0.0015  # about how far off the pose of a camera that moved may be, in picture heights
 SAMPLE_POINTS = 600
-AS_GIVEN_ODDS = 6.0  # the log odds that corners start on a baseline
+AS_GIVEN_ODDS = 15.0  # the log odds that corners start on a baseline
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Account:
         speeds: Parts of the table of speeds.
         odd_gravity: The start, the end and the seeming share of g of each flight that falls as it cannot.
         evidence: How well the fitted path explains the sightings, as log odds.
+        sped_up: Whether the speeds are those of a clip filmed at 25 fps and played at 30.
     """
 
     moments: list[Moment] = field(default_factory=list)
@@ -50,6 +51,7 @@ class Account:
     flights: list[Row] = field(default_factory=list)
     odd_gravity: list[tuple[float, float, float]] = field(default_factory=list)
     evidence: float = 0.0
+    sped_up: bool = False
 
 
 def has_play(stretches: list[Sightings], venue: Venue) -> bool:
@@ -133,7 +135,7 @@ def _add_depth(
         speeds["km_per_h"], speeds["km_per_h_error"] = estimates.speed(flights, times)
     odd = np.flatnonzero(np.isfinite(estimates.odd_gravity))
     account.odd_gravity = list(zip(estimates.times[odd], estimates.times[odd + 1], estimates.odd_gravity[odd]))
-    account.evidence = estimates.evidence
+    account.evidence, account.sped_up = estimates.evidence, estimates.sped_up
 
 
 def _place(moments: list[Moment], estimates: Estimates, seen: Sightings) -> None:

@@ -23,6 +23,8 @@ SPACING_PX = 4  # between the points at which lines are compared with the paint
 REACHES_PX = 10, 10, 7, 7, 5, 4, 3, 3, 3  # how far each round of fitting looks for paint
 ON_PAINT_PX = 2.5
 FOUND_SHARE, SURE_SHARE = 0.6, 0.8  # of the lines in view, that lies on paint
+FEW_LINES, FEW_LINES_SHARE = 5, 0.77  # a table has so few that more of them must show
+LEAST_SCORE_PX = 650.0  # planks and tiles make small courts by chance
 MAX_CORNER_SD_PX, SAME_COURT_PX = 12.0, 25.0
 LINE_SD_PX = 3.0  # of one point; neighbours err alike, so this is more than it seems
 BEND_SD = 0.015  # once lines have shown it
@@ -171,7 +173,9 @@ def _line_points(camera: Projection, sport: Sport) -> tuple[Floats, NDArray[np.i
 def _is_court(alignment: Alignment, sport: Sport) -> bool:
     enough_lines = (alignment.shares > 0.5).sum() >= max(4, 0.6 * len(sport.lines))
     usual = np.abs(oddness(alignment.camera.values)).max() < 4.5 and alignment.camera.position[2] > 0
-    return alignment.share > FOUND_SHARE and enough_lines and usual and alignment.corner_sd_px < MAX_CORNER_SD_PX
+    least_share = FOUND_SHARE if len(sport.lines) > FEW_LINES else FEW_LINES_SHARE
+    stands_out = alignment.share > least_share and alignment.score > LEAST_SCORE_PX
+    return stands_out and enough_lines and usual and alignment.corner_sd_px < MAX_CORNER_SD_PX
 
 
 def _is_same(view: View, corners: Floats) -> bool:

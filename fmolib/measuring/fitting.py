@@ -65,10 +65,15 @@ class FittedPath:
 
 
 def fit_path(
-    events: list[Event], seen: Sightings, view: View, pose_sd_px: float = 0.0, free_gravity: bool = False
+    events: list[Event], seen: Sightings, view: View, pose_sd_px: float = 0.0, gravity: float | None = 1.0
 ) -> FittedPath:
-    """`pose_sd_px` is how far off a moving camera's pose may be. At least one event must start a flight."""
-    fit = _Fit(events, seen, view, free_gravity)
+    """At least one event must start a flight.
+
+    Args:
+        pose_sd_px: How far off a moving camera's pose may be.
+        gravity: As a share of g, by the video's clock. None fits it, for each flight.
+    """
+    fit = _Fit(events, seen, view, gravity)
     damping, last_step = np.zeros((len(events), 1)), np.zeros_like(fit.values)
     moved = np.ones(len(events), bool)
     for _ in range(ROUNDS):
@@ -92,11 +97,11 @@ def fit_path(
 class _Fit:
     """The values, and each flight's predictions with their Jacobians. `starts` are the events that start a flight."""
 
-    def __init__(self, events: list[Event], seen: Sightings, view: View, free_gravity: bool) -> None:
+    def __init__(self, events: list[Event], seen: Sightings, view: View, gravity: float | None) -> None:
         self.seen, self.view, self.sport, self.height = seen, view, view.court, min(view.size)
         self.starts = np.flatnonzero([event.flies for event in events])
-        self.means, self.sds = usual_values(events, self.sport, free_gravity)
-        self.values = first_guess(events, seen, view, self.means, self.sds, free_gravity)
+        self.means, self.sds = usual_values(events, self.sport, gravity)
+        self.values = first_guess(events, seen, view, self.means, self.sds, gravity is None)
         reach_m = 0.12 * self.sport.length_m
         self.longest_step = np.tile([0.04, reach_m, reach_m, reach_m / 2, 0.3, 0.3, 0.3, 0.6], (len(events), 1))
         self.joins = np.flatnonzero(np.diff(self.starts) == 1)  # the flights that another follows at once

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Court = str | tuple[float, float]
+Corners = Sequence[Point] | Floats | None
 ODD_G_SHARE = 0.3  # a metre stick's g that is off by this share has a cause
 
 
@@ -128,8 +129,9 @@ class Measures:
         return as_html(repr(self), self.plot())
 
 
-def check_request(size: Size, court: Court | None, corners: Sequence[Point], scale: Stick | None) -> list[View]:
+def check_request(size: Size, court: Court | None, corners: Corners, scale: Stick | None) -> list[View]:
     """Refuse what cannot be measured, before any long work. Returns the views that the corners allow."""
+    corners = () if corners is None else corners
     if scale is not None:
         if court is not None or len(corners):
             raise InputError("give a court or a scale, not both")
@@ -146,13 +148,13 @@ def measure(
     points: Sequence[TrackPoint],
     size: Size,
     court: Court | None = None,
-    corners: Sequence[Point] | None = (),
+    corners: Corners = (),
     camera: Mapping[int, CameraPose] | None = None,
     stills: Mapping[int, Pixels] | None = None,
     scale: Stick | None = None,
 ) -> Measures:
     """As `Track.measure`, for any points in a picture of `size`. Without its poses, the `camera` stands still."""
-    views, poses = check_request(size, court, () if corners is None else corners, scale), camera or {}
+    views, poses = check_request(size, court, corners, scale), camera or {}
     sport = None if court is None else sport_of(court)
     in_play, *others = (stretches(ball, poses) for ball in each_ball(points))
     shots_seen = [seen.shot for seen in in_play for _ in range(len(seen))] or [pose.shot for pose in poses.values()]
@@ -196,12 +198,17 @@ def _court_notes(sport: Sport | None, view: View | None, account: Account, has_p
 
 
 def _gravity_notes(account: Account, flights: pd.DataFrame) -> list[str]:
+    if account.sped_up:
+        return [
+            "The frame rate may be wrong: the whole clip falls as if filmed at 25 fps and played at 30 (or 50 at 60), "
+            "so km/h is for the slower rate."
+        ]
     if account.odd_gravity:
         starts, ends, shares = np.transpose(account.odd_gravity)
         speed_up = np.median(shares) ** -0.5
         return [
-            f"The frame rate may be wrong: between {starts.min():.1f} and {ends.max():.1f} s, {len(starts)} flights "
-            f"fall as if filmed at {speed_up:.2g} times the stated rate, and get no km/h."
+            f"The frame rate may be wrong: between {max(starts.min(), 0):.1f} and {ends.max():.1f} s, the ball "
+            f"falls as if filmed at {speed_up:.2g} times the stated rate. Those flights get no km/h."
         ]
     if (abs(flights.gravity_m_per_s2 / GRAVITY - 1) > ODD_G_SHARE + 2 * flights.gravity_error / GRAVITY).any():
         return [f"A flight's g is far from {GRAVITY}: the frame rate may be wrong, or the stick at another distance."]

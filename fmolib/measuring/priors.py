@@ -15,9 +15,10 @@ GUESS_SD = 0.3  # of the network's guess at y, in half lengths of the court
 FREE_LOG_GRAVITY_SD = 2.5
 
 
-def usual_values(events: list[Event], sport: Sport, free_gravity: bool) -> tuple[Floats, Floats]:
+def usual_values(events: list[Event], sport: Sport, gravity: float | None) -> tuple[Floats, Floats]:
     """(N, 8) means and standard deviations, in the order of `ballistics`."""
     ball, half_length, rows = sport.ball, sport.length_m / 2, []
+    log_gravity = (0, FREE_LOG_GRAVITY_SD) if gravity is None else (np.log(gravity), 1e-3)
     for event in events:
         stroke = sport.serve if event.kind == "serve" else sport.stroke
         x, y = (0, 0.7 * sport.width_m), (event.along * half_length, GUESS_SD * half_length)
@@ -28,9 +29,8 @@ def usual_values(events: list[Event], sport: Sport, free_gravity: bool) -> tuple
             x, y, z = (0, sport.length_m), (0, sport.length_m), (ball.radius_m, FLOOR_SD_M)
         elif not sport.rules:
             x = y = 0, sport.length_m
-        gravity = 0, FREE_LOG_GRAVITY_SD if free_gravity else 1e-3
         time = event.time_s, 1.5 * event.time_sd
-        rows.append([time, x, y, z, ball.topspin, (0, ball.sidespin_sd), (0, ball.drag_sd), gravity])
+        rows.append([time, x, y, z, ball.topspin, (0, ball.sidespin_sd), (0, ball.drag_sd), log_gravity])
     table = np.array(rows, float)
     return table[..., 0], table[..., 1]
 

@@ -30,6 +30,8 @@ class BallModel:
         drag: Air slows it by drag * speed**2. Per metre; `drag_sd` is that of its logarithm.
         topspin, sidespin_sd: The Magnus force, as a share of the drag force. Backspin is negative.
         restitution, slide: The shares of its vertical and horizontal speed that a bounce keeps.
+        max_speed_sd: No speed is given whose standard deviation is a larger share of it. A shuttle is allowed more,
+            since it can lose a third of its speed within one frame.
     """
 
     radius_m: float = 0.0
@@ -40,6 +42,7 @@ class BallModel:
     sidespin_sd: float = 0.1
     restitution: Usual = Usual(0.7, 0.2)
     slide: Usual = Usual(0.8, 0.2)
+    max_speed_sd: float = 0.15
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ BADMINTON = Sport(
         *_along(0, 2.0, 6.68),
     ),
     net_m=1.524,
-    ball=BallModel(0.013, 0.013, 0.21, 0.1, Usual(0.0, 0.03), 0.03, Usual(0.15, 0.15), Usual(0.3, 0.3)),
+    ball=BallModel(0.013, 0.013, 0.21, 0.1, Usual(0.0, 0.03), 0.03, Usual(0.15, 0.15), Usual(0.3, 0.3), 0.4),
     stroke=Stroke(height_m=Usual(1.7, 0.9), from_net_m=Usual(3.6, 2.0)),
     serve=Stroke(height_m=Usual(1.05, 0.2), from_net_m=Usual(2.2, 0.6)),
     rules=Rules(bounces=0, service_box=(2.59, 1.98, 6.7)),
@@ -143,7 +146,7 @@ TABLE_TENNIS = Sport(
     length_m=2.74,
     lines=(*_outline(1.525, 2.74, 0.02), *_along(0, -1.36, 1.36)),
     net_m=0.1525,
-    ball=BallModel(0.02, 0.02, 0.125, 0.12, Usual(0.2, 0.35), 0.2, Usual(0.9, 0.06), Usual(0.8, 0.15)),
+    ball=BallModel(0.02, 0.02, 0.15, 0.15, Usual(0.05, 0.5), 0.15, Usual(0.9, 0.06), Usual(0.82, 0.13)),
     stroke=Stroke(height_m=Usual(0.27, 0.14), from_net_m=Usual(1.6, 0.55)),
     serve=Stroke(height_m=Usual(0.22, 0.1), from_net_m=Usual(1.5, 0.2)),
     rules=Rules(volleys=False, serve_bounces_first=True),
