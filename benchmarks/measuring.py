@@ -112,8 +112,8 @@ def courts():
     rows["**found in `empty/`, trying each sport**"] = {"result": f"{sum(false)} of {len(false)}"}
     method = (
         "`make benchmark`; the worst visible corner's miss, in pixels at 720p. The corners in `data/courts` are "
-        "model-labelled: each started from a fit, and was checked and corrected on an enlarged crop, so a miss under "
-        "about 2 px means nothing. The finder's limits were chosen on these clips."
+        "model-labelled: they are the finder's own, rounded, checked on enlarged crops and corrected in one clip. So "
+        "a miss under about 3 px means only that none was seen. The finder's limits were chosen on these clips."
     )
     publish("courts", "Finding the court", rows, method)
 
