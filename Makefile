@@ -54,6 +54,7 @@ benchmark: $(READY) $(VENV)/contrib
 	PYTHONPATH=$(VENV)/contrib $(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/conditions.py
+	$(BIN)/python benchmarks/robustness.py
 	$(BIN)/python benchmarks/footage.py
 	$(BIN)/python benchmarks/footage.py adapt
 	$(BIN)/python benchmarks/measuring.py
@@ -68,17 +69,22 @@ $(VENV)/contrib: $(READY)
 enet-small enet-large: $(READY)
 	$(TRAIN) --recipe $@ --out $(SHIPPED)/$@.safetensors
 
-streaknet: runs/streaknet-5.safetensors
-	cp $< $(SHIPPED)/streaknet.safetensors
+# All three networks of the default tracker.
+streaknet: runs/streaknet-4.safetensors runs/judge.safetensors runs/matcher.safetensors
+	cp runs/streaknet-4.safetensors $(SHIPPED)/streaknet.safetensors
+	cp runs/judge.safetensors runs/matcher.safetensors $(SHIPPED)/linker/
 
-runs/streaknet-5.safetensors: runs/streaknet-4.safetensors
+runs/streaknet-4.safetensors: runs/streaknet-3.safetensors
 	$(TRAIN) --recipe streaknet --start $< --out $@
 
-LATER_ROUNDS := runs/streaknet-2.safetensors runs/streaknet-3.safetensors runs/streaknet-4.safetensors
-runs/streaknet-2.safetensors: runs/streaknet-1.safetensors
+runs/judge.safetensors: runs/streaknet-3.safetensors
+runs/matcher.safetensors: runs/streaknet-2.safetensors
+runs/judge.safetensors runs/matcher.safetensors:
+	$(TRAIN) --recipe $(basename $(@F)) --miner $^ --out $@
+
 runs/streaknet-3.safetensors: runs/streaknet-2.safetensors
-runs/streaknet-4.safetensors: runs/streaknet-3.safetensors
-$(LATER_ROUNDS):
+runs/streaknet-2.safetensors: runs/streaknet-1.safetensors
+runs/streaknet-2.safetensors runs/streaknet-3.safetensors:
 	$(TRAIN) --recipe $(basename $(@F)) --start $^ --out $@
 
 runs/streaknet-1.safetensors: fmolib/ball/recipes.py | $(READY)

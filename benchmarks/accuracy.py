@@ -1,12 +1,10 @@
 """The default tracker on every labelled clip, and what each of its parts is worth."""
 
-import math
 from collections import Counter, defaultdict
-from pathlib import Path
+from statistics import fmean
 from unittest.mock import patch
 
-import cv2
-from common import publish, rallies
+from common import CHOSEN_ON, publish, rallies
 
 import fmolib
 from fmolib import datasets, metrics
@@ -19,89 +17,52 @@ from fmolib.streaks import TrackPoint
 from fmolib.video import Video
 from fmolib.video.shots import with_camera
 
-ROUNDS = sorted((Path(__file__).parents[1] / "runs").glob("streaknet-?.safetensors"))
+COLUMNS = "strict F1", "tracknet F1", "fast F1", "centre F1", "with --at", "mask F1", "box F1", "false alarms %"
 
 
-def hue_turned(source, degrees):
-    frames = [cv2.cvtColor(frame.rgb(), cv2.COLOR_RGB2HSV) for frame in Video(source)]
-    for frame in frames:
-        frame[..., 0] = (frame[..., 0].astype(int) + degrees // 2) % 180
-    return [cv2.cvtColor(frame, cv2.COLOR_HSV2RGB) for frame in frames]
-
-
-def cases(everything):
-    """Name, video, labels, protocols and the name of the pool."""
+def cases():
+    """The name of the pool, the video, its labels and their protocols."""
     for clip in rallies():
-        yield clip.name, clip.source, clip.labels, ("strict", "tracknet", "fast"), "points"
-    for degrees in (0, 120, 240)[: 3 if everything else 1]:
-        turn = f", hue turned {degrees}°" * bool(degrees)
-        for clip in datasets.labelled_clips("streaks"):
-            yield (
-                clip.name + turn,
-                hue_turned(clip.source, degrees) if degrees else clip.source,
-                clip.labels,
-                ("mask",),
-                f"streaks{turn}",
-            )
-    for video in datasets.videos("boxes") * everything:
+        yield clip.name.split("_")[0], clip.source, clip.labels, ("strict", "tracknet", "fast")
+    for clip in datasets.labelled_clips("sports"):
+        yield "football" if "football" in clip.name else "other sports", clip.source, clip.labels, ("centre",)
+    for clip in datasets.labelled_clips("streaks"):
+        yield "streaks", clip.source, clip.labels, ("mask",)
+    for video in datasets.videos("boxes"):
         if video.with_suffix(".xml").exists():
-            yield video.stem, video, video.with_suffix(".xml"), ("box",), "boxes"
+            yield "boxes", video, video.with_suffix(".xml"), ("box",)
     for video in datasets.videos("empty"):
-        yield video.stem, video, None, (), "empty"
+        yield "empty", video, None, ()
 
 
-def score(model, trackers, everything=False):
-    """For each tracker, a row for each clip and each pool. Detections are shared."""
-    detector, counts = StreakDetector(model), {name: defaultdict(lambda: defaultdict(Score)) for name in trackers}
-    for name, source, labels, protocols, pool in cases(everything):
-        video = Video(source)
-        found, truth = list(detector(with_camera(video))), labels and read_labels(labels, video.size)
-        for tracker, follow in trackers.items():
-            ours = labels_of(list(follow(found, video.size)), video.size, "mask" in protocols)
-            results = {f"{protocol} F1": metrics.score(ours, truth, protocol, video.size) for protocol in protocols}
-            if not labels:
-                alarms, frames = sum(map(bool, ours.points.values())), sum(1 + len(each.repeats) for each in found)
-                results["false alarms %"] = Score(alarms, frames - alarms)  # so its precision is the share
-            for row in (name, f"**all {pool}**"):
-                for column, result in results.items():
-                    counts[tracker][row][column] += result
-    return {
-        tracker: {
-            row: {column: round(s.precision if "%" in column else s.f1, 1) for column, s in rows[row].items()}
-            for row in sorted(rows, key=lambda row: row.startswith("**"))
-        }
-        for tracker, rows in counts.items()
-    }
+def scores(points, truth, protocols, size, frames):
+    if not truth:
+        alarms = len({point.frame for point in points})
+        return {"false alarms %": Score(alarms, frames - alarms)}  # so that its precision is the share
+    ours = labels_of(points, size, "mask" in protocols)
+    return {f"{protocol} F1": metrics.score(ours, truth, protocol, size) for protocol in protocols}
+
+
+def figure(column, results):
+    """Centre F1 is the mean over clips. The others pool their counts."""
+    if column in ("centre F1", "with --at"):
+        return round(fmean(result.f1 for result in results), 1)
+    total = sum(results, Score())
+    return round(total.precision if "%" in column else total.f1, 1)
+
+
+def tabulate(rows):
+    names = sorted(rows, key=lambda name: (name.startswith("**"), name.startswith("**") and name))
+    return {name: {c: figure(c, rows[name][c]) for c in COLUMNS if c in rows[name]} for name in names}
 
 
 def cause(frame, verdict, states):
     """Why a frame is wrong. `states` has the state of the ball in play, by frame."""
-    if frame not in states:
-        when = (
-            "before the first"
-            if frame < min(states, default=0)
-            else "after the last"
-            if frame > max(states, default=0)
-            else "between"
-        )
-        return f"missed {when} reported frames"
-    return f"{states[frame]}, but {'misplaced' if verdict.misses else 'not labelled'}"
-
-
-def errors_by_cause():
-    counts = defaultdict(Counter)
-    for _, source, labels, protocols, pool in cases(everything=True):
-        if "mask" not in protocols:
-            track = fmolib.track(source)
-            states = {point.frame: point.state for point in reversed(track.points)}
-            verdicts = dict.fromkeys(states, Score(false=1))
-            if labels:
-                verdicts = metrics.score_frames(*track.labels_beside(labels), protocols[0], track.video.size)
-            for frame, verdict in verdicts.items():
-                if verdict.false or verdict.misses:
-                    counts[cause(frame, verdict, states)][pool] += verdict.false + verdict.misses
-    ranked = sorted(counts, key=lambda name: -counts[name].total())
-    return {name: {pool: counts[name][pool] for pool in ("points", "boxes", "empty")} for name in ranked}
+    if frame in states:
+        return f"{states[frame]}, but {'misplaced' if verdict.misses else 'not labelled'}"
+    if frame < min(states, default=0):
+        return "missed before the first reported frame"
+    return f"missed {'after the last' if frame > max(states, default=0) else 'between'} reported frames"
 
 
 def best_candidate(found, size):
@@ -118,44 +79,75 @@ def without(name, replacement):
     return follow
 
 
-def pooled(rows):
-    return {
-        column: value
-        for pool in ("points", "streaks", "empty")
-        for column, value in rows[f"**all {pool}**"].items()
-        if "tracknet" not in column
-    }
+def believe(judge, chains):
+    for node in (node for chain in chains for node in chain):
+        node.verdict = node.logit
 
+
+TRACKERS = {
+    "the default": link,
+    "best candidate over 0.5, no linker": best_candidate,
+    "the paper's Kalman tracker": follow_kalman,
+    "no judge": without("fmolib.ball.judge.Judge.judge", believe),
+    "no following by look": without("fmolib.ball.appearance.LookFollower.extend", lambda *_: []),
+}
 
 if __name__ == "__main__":
-    results = score(
-        "streaknet",
-        {
-            "the default": link,
-            "best candidate over 0.5, no linker": best_candidate,
-            "the paper's Kalman tracker": follow_kalman,
-            "chains not judged whole": without("fmolib.ball.flights.LinkedFlight.is_convincing", lambda *_: True),
-            "surroundings not checked": without("fmolib.ball.flights.moves_freely", lambda *_: True),
-            "no resting balls": without("fmolib.ball.resting.MAX_REST_S", 0),
-        },
-        everything=True,
-    )
-    method = (
-        "`make benchmark`; default settings, counts pooled. The masks of `streaks` are model-labelled. The labels "
-        "of tennis_game5, tennis_game6 and `boxes` have no download address."
-    )
-    publish("accuracy", "Accuracy of the default tracker", results["the default"], method)
+    detector, causes = StreakDetector("streaknet"), defaultdict(Counter)
+    results = {name: defaultdict(lambda: defaultdict(list)) for name in TRACKERS}
+    for pool, source, labels, protocols in cases():
+        video, chosen_on = Video(source), source.stem in CHOSEN_ON
+        found, truth = list(detector(with_camera(video))), labels and read_labels(labels, video.size)
+        frames = sum(1 + len(each.repeats) for each in found)
+        group = "rallies" if "strict" in protocols else pool
+        rows = {source.stem + " ‡" * chosen_on: 0, f"**{pool}**": 0, f"**{group}**": 0}
+        rows |= {} if chosen_on or pool == "boxes" else {f"**{group}, held out**": 0}
+        for name, follow in TRACKERS.items():
+            points = list(follow(found, video.size))
+            columns = scores(points, truth, protocols, video.size, frames)
+            if follow is link and pool == "football":
+                hint = next((frame, *ball.centre) for frame, ball in truth.balls().items() if ball)
+                columns["with --at"] = fmolib.track(source, at=[hint]).score(labels)
+            if follow is link and truth and "mask" not in protocols:
+                states = {point.frame: point.state for point in reversed(points)}
+                verdicts = metrics.score_frames(labels_of(points, video.size, False), truth, protocols[0], video.size)
+                for frame, verdict in verdicts.items():
+                    if verdict.false or verdict.misses:
+                        causes[cause(frame, verdict, states)][group] += verdict.false + verdict.misses
+            for row in rows:
+                for column, result in columns.items():
+                    results[name][row][column].append(result)
 
-    method = "`make benchmark`; false and missed objects, by `strict` and `box`. A misplaced one counts as both."
-    publish("errors", "The default tracker's errors, by cause", errors_by_cause(), method, "cause")
-
-    worth = {name: pooled(rows) for name, rows in results.items()}
-    with patch("fmolib.ball.outlines.LEAST_RADIUS", math.inf):
-        worth["large outlines not traced"] = pooled(score("streaknet", {"": link})[""])
-    for path in ROUNDS:
-        worth[f"trained afresh, after round {path.stem[-1]}"] = pooled(score(path, {"": link})[""])
     method = (
-        "`make benchmark`; one part changed in each row. The training rows score what `make streaknet` leaves in "
-        "`runs/`. They are a second run of the recipes, not the shipped weights' own."
+        "`make benchmark`; one setting for all. `centre` is the mean over clips, and the others pool their counts. "
+        "`--at` is on each clip's first label. Settings were chosen on the clips marked ‡; the held-out rows have only "
+        "the others. The masks of `streaks` are model-labelled. The labels of tennis_game5, tennis_game6 and `boxes`, "
+        "and the clips of football and the other sports, have no download address here."
     )
-    publish("ingredients", "What each ingredient is worth", worth, method, "tracker")
+    publish("accuracy", "Accuracy of the default tracker", tabulate(results["the default"]), method)
+
+    ranked = sorted(causes, key=lambda name: -causes[name].total())
+    rows = {
+        name: {pool: causes[name][pool] for pool in ("rallies", "football", "other sports", "boxes")} for name in ranked
+    }
+    method = "`make benchmark`; false and missed objects. A misplaced one counts as both."
+    publish("errors", "The default tracker's errors, by cause", rows, method, "cause")
+
+    shown = {
+        "rallies": "strict F1",
+        "football": "centre F1",
+        "other sports": "centre F1",
+        "streaks": "mask F1",
+        "empty": "false alarms %",
+    }
+    worth = {
+        name: {f"{pool}: {c}": figure(c, rows[f"**{pool}**"][c]) for pool, c in shown.items() if rows[f"**{pool}**"]}
+        for name, rows in results.items()
+    }
+    publish(
+        "ingredients",
+        "What each ingredient is worth",
+        worth,
+        "`make benchmark`; one part changed in each row.",
+        "tracker",
+    )

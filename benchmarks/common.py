@@ -11,6 +11,28 @@ from fmolib import datasets
 from fmolib.reproduction.report import markdown, provenance, write_report
 
 RESULTS = Path(__file__).parent / "results"
+# The default tracker's settings were chosen on these clips. The others are held out.
+CHOSEN_ON = {
+    *("football_broadcast_wide", "football_dribbling", "football_touchline", "table_tennis_tampere"),
+    *(
+        "badminton_bangkok_04",
+        "badminton_jakartared_11",
+        "badminton_odense_26",
+        "badminton_jakartared_23",
+        "badminton_odense_03",
+        "badminton_paris_38",
+        "tennis_game5_clip1",
+    ),
+    *(
+        "circle",
+        "circle_fast",
+        "motorway_dashcam",
+        "road_cars_from_above",
+        "runner_fence_trees",
+        "skateboard_bowl",
+        "yoga_terrace_trees",
+    ),
+}
 FMO = [sys.executable, "-m", "fmolib"]
 # A child's peak memory is never below its parent's, so a small process starts the command.
 LAUNCHER = """

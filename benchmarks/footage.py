@@ -2,14 +2,16 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from common import publish, rallies, timed
 from forms import FORMS, save_as, strict_f1
 
 import fmolib
+from fmolib import datasets
 from fmolib.formats import read_labels
-from fmolib.metrics import Score
 from fmolib.video import Video
 
 
@@ -23,17 +25,22 @@ def forms(clip):
 
 
 def adapting():
-    venues, rows, totals = {}, {}, [Score(), Score()]
-    for clip in rallies():
-        venues.setdefault(clip.name.rsplit("_", 1)[0], []).append(clip)
-    for first, second in (clips for name, clips in venues.items() if "badminton" in name and len(clips) == 2):
-        seconds, result = timed(lambda: fmolib.adapt(first.source))  # noqa: B023
-        scores = [fmolib.track(second.source, model).score(second.labels) for model in (None, result.model)]
-        totals = [total + score for total, score in zip(totals, scores)]
-        rows[f"{first.name}, then {second.name}"] = [*(round(s.f1, 1) for s in scores), result.gained, round(seconds)]
-    rows["**pooled**"] = [round(total.f1, 1) for total in totals]
-    rows = {name: dict(zip(("before", "after", "kept", "seconds"), row)) for name, row in rows.items()}
-    publish("adapting", "Adapting on one rally, scored on another", rows, "`make benchmark`; strict F1.", "rallies")
+    rows = {}
+    for clip in (clip for clip in datasets.labelled_clips("sports") if "football" in clip.name):
+        labels = pd.read_csv(clip.labels)
+        early = labels.frame < Video(clip.source).count / 2
+        with tempfile.TemporaryDirectory() as folder:
+            first, second = Path(folder, "first.csv"), Path(folder, "second.csv")
+            labels[early].to_csv(first, index=False)
+            labels[~early].to_csv(second, index=False)
+            seconds, result = timed(partial(fmolib.adapt, clip.source, labels=first))
+            scores = [fmolib.track(clip.source, model).score(second) for model in (None, result.model)]
+        rows[clip.name] = [*(score.false + score.misses for score in scores), round(seconds)]
+        print(clip.name, rows[clip.name], result, flush=True)
+    rows["**all**"] = [sum(row[column] for row in rows.values()) for column in (0, 1)]
+    rows = {name: dict(zip(("errors before", "errors after", "seconds"), row)) for name, row in rows.items()}
+    method = "`make benchmark`; false and missed balls in each clip's second half, by `centre`."
+    publish("adapting", "Adapting on the labels of a clip's first half", rows, method)
 
 
 if __name__ == "__main__":

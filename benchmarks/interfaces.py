@@ -63,7 +63,7 @@ def calls(video, folder, rally, length_s):
     command("track", video, "--out", csv)
     command("evaluate", csv, folder / "fmo")
     command("measure --track", video, "--track", csv, "--out", folder / "events")
-    command("adapt", video, "--out", folder / "weights")
+    command("adapt", video, "--labels", csv, "--out", folder / "weights")
     if length_s == SHORT_S:  # the rest only add start-up to the calls above, or do not depend on the clip
         command("track --video", video, "--out", csv, "--video", folder / "overlay.mp4")
         command("track --out-dir", video, "--out-dir", folder / "many")

@@ -10,6 +10,7 @@ from fmolib.errors import Interrupted as Interrupted
 if TYPE_CHECKING:
     from fmolib.api.adaptation import adapt as adapt
     from fmolib.api.evaluation import evaluate as evaluate
+    from fmolib.api.linking import link as link
     from fmolib.api.loading import load as load
     from fmolib.api.many_videos import track_many as track_many
     from fmolib.api.synthesizing import synthesize as synthesize
@@ -24,6 +25,7 @@ _HOMES = {
     "api.adaptation": ["adapt"],
     "api.evaluation": ["evaluate"],
     "api.loading": ["load"],
+    "api.linking": ["link"],
     "api.many_videos": ["track_many"],
     "api.synthesizing": ["synthesize"],
     "api.track": ["Track"],

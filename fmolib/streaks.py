@@ -18,7 +18,7 @@ Size = tuple[int, int]
 Box = tuple[int, int, int, int]  # left, top, width, height, in whole pixels
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.floating]
-State = Literal["seen", "bridged", "resting"]
+State = Literal["seen", "followed", "resting", "bridged"]
 Progress = Callable[[int, int | None], None]  # work done, and the total if it is known
 NO_MOTION: Floats = np.eye(3)  # the homography of a camera that stands still
 
@@ -172,6 +172,10 @@ def resized_homography(homography: Floats, old: Size, new: Size) -> Floats:
     return scaling @ homography @ np.linalg.inv(scaling)
 
 
+def translation(x: float, y: float) -> Floats:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
+
+
 def warp_points(points: Sequence[Point], homography: Floats) -> list[Point]:
     return [(x, y) for x, y in cv2.perspectiveTransform(np.array([points], float), homography)[0].tolist()]
 
@@ -201,7 +205,7 @@ class Detections:
         cut: Whether an edit leads to this frame.
         clock_s: When the picture was filmed, where repeated frames make that differ from `time_s`.
         repeats: The (frame, time) of the following frames that show the same picture.
-        luma: Its brightness, (H, W) at any resolution.
+        planes: Its Y, U and V, at any resolution.
     """
 
     frame: int
@@ -210,13 +214,13 @@ class Detections:
     cut: bool = False
     clock_s: float | None = None
     repeats: Sequence[tuple[int, float]] = ()
-    luma: Pixels | None = None
+    planes: Sequence[Pixels] = ()
     camera: CameraPose = CameraPose()
 
 
 @dataclass(frozen=True, slots=True)
 class TrackPoint:
-    """One object in one frame. Only a `seen` point is an observation."""
+    """One object in one frame. It was `seen` as a streak, `followed` or `resting` by its look, or only `bridged`."""
 
     frame: int
     time_s: float

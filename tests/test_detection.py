@@ -1,6 +1,7 @@
 import math
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,11 +9,13 @@ from hypothesis import strategies as st
 
 import fmolib
 from fmolib.api.detection import StreakDetector
-from fmolib.ball.detector import _windows
+from fmolib.ball.preparing import distinct_pictures
+from fmolib.ball.windows import windows
 from fmolib.paper.blobs import blobs
 from fmolib.paper.detector import centred_windows
 from fmolib.streaks import Streak
 from fmolib.video import Video
+from fmolib.video.borders import without_bars
 from fmolib.video.shots import with_camera
 
 
@@ -29,9 +32,9 @@ def test_every_picture_gets_one_result_from_a_full_window_of_one_shot(stretches)
         for index in range(count):
             clock_s += seconds
             pictures.append(SimpleNamespace(clock_s=clock_s, cut=cut and index == 0, shot=shot))
-    windows = list(_windows(pictures, 8))
-    assert sorted(window[slot].clock_s for window, new in windows for slot in new) == [p.clock_s for p in pictures]
-    assert all(len(window) == 8 and len({p.shot for p in window}) == 1 for window, _ in windows)
+    found = list(windows(pictures, 8))
+    assert sorted(window[slot].clock_s for window, new in found for slot in new) == [p.clock_s for p in pictures]
+    assert all(len(window) == 8 and len({p.shot for p in window}) == 1 for window, _ in found)
 
 
 def test_a_blob_is_measured_in_source_pixels():
@@ -99,3 +102,37 @@ def test_a_streak_longer_than_a_look_is_one_ball():
     track = fmolib.track(frames)
     lengths = [point.streak.length for point in track.points], [point.streak.length for point in truth]
     assert track.table.track.nunique() == 1 and np.median(np.divide(*lengths)) == pytest.approx(1, abs=0.1)
+
+
+def test_a_ball_as_bright_as_its_background_is_no_repeat():
+    frames = np.full((6, 216, 384, 3), (60, 150, 90), np.uint8)
+    for number, frame in enumerate(frames):
+        cv2.circle(frame, (50 + 30 * number, 100), 6, (240, 72, 20), -1)
+    assert np.ptp(cv2.cvtColor(frames[0], cv2.COLOR_RGB2GRAY)) < 3
+    assert [len(picture.shown) for picture in distinct_pictures(Video(frames[[0, 1, 2, 2, 3, 4, 5]]), 768 * 432)] == [
+        1,
+        1,
+        2,
+        1,
+        1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(("rows", "columns"), [((600, 600), (0, 0)), ((0, 0), (300, 260))])
+def test_black_bars_change_nothing_but_the_coordinates(rally, rows, columns):
+    frames = rally[0][:16]
+    plain, barred = fmolib.track(frames).table, fmolib.track(np.pad(frames, ((0, 0), rows, columns, (0, 0)))).table
+    assert len(plain) == 16 and np.abs(barred[["x", "y"]] - plain[["x", "y"]] - (columns[0], rows[0])).max().max() < 0.5
+
+
+def test_a_black_sky_or_backdrop_is_no_bar_and_bars_may_end(rally):
+    night, backdrop = rally[0][0].copy(), np.zeros_like(rally[0][0])
+    night[:150], backdrop[200:230, 300:330] = 0, 255
+    barred = rally[0][0].copy()
+    barred[:50] = barred[-50:] = 0
+    boxes = [
+        box
+        for box, _ in without_bars(Video([night] * 30 + [backdrop] * 30 + [barred] * 30 + [0 * night] * 30 + [night]))
+    ]
+    assert boxes == [(0, 0, 768, 432), (0, 50, 768, 332), (0, 0, 768, 432)]

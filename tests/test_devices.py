@@ -138,7 +138,7 @@ def test_training_and_adapting_on_the_cpu_never_ask_for_the_default_device(clip,
     monkeypatch.setattr(devices, "available_devices", lambda: pytest.fail("the default device was asked for"))
     mining = small("streaknet", start="streaknet")
     assert fmolib.train(mining, backgrounds=[clip[0].parent], device="cpu").history[-1]["data"]
-    fmolib.adapt(clip[0], steps=1, device="cpu")
+    fmolib.adapt(clip[0], labels=clip[1], steps=1, device="cpu")
 
 
 class MetaAsGpu(TorchFunctionMode):

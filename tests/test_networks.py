@@ -83,12 +83,14 @@ def test_saved_weights_carry_their_recipe_and_can_track(tmp_path, rally):
     assert fmolib.track(rally[0][:3], tmp_path / "w.safetensors").frames == range(3)
 
 
-@pytest.mark.parametrize("name", ["enet-small", "enet-large", "streaknet"])
+@pytest.mark.parametrize("name", ["enet-small", "enet-large", "streaknet", "linker/judge", "linker/matcher"])
 def test_shipped_weights_are_small_finished_and_saw_no_scoring_clip(name):
     assert (SHIPPED / f"{name}.safetensors").stat().st_size < 2e6
-    for run in load_model(name).history:
+    for run in load_model(SHIPPED / f"{name}.safetensors").history:
         assert run["steps_done"] == run["recipe"]["steps"]
-        assert {clip.split("/")[0] for clip in run["data"]} == {"backgrounds", "courts"}
+        assert {clip.split("/")[0] for clip in run["data"]} <= {"backgrounds", "courts", "clutter", "pitches"} and len(
+            run["data"]
+        ) > 20
 
 
 @pytest.mark.parametrize(("metadata", "cause"), [(None, "not an fmolib"), ({"format_version": "99"}, "newer fmolib")])

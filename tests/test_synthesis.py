@@ -8,15 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import convolve2d
 
+from fmolib.ball.labels import CENTRE, CERTAINTY, RADIUS
+from fmolib.ball.learning.footage import Footage
+from fmolib.ball.learning.samples import BallGenerator, BallSettings
+from fmolib.ball.learning.spheres import spheres, spinning
+from fmolib.ball.learning.swings import paint_swing, random_implement
 from fmolib.streaks import Streak
-from fmolib.synthesis.backgrounds import CENTRE, CERTAINTY, Background, drawn_backgrounds, running_median
+from fmolib.synthesis.backgrounds import Background, drawn_backgrounds, running_median
 from fmolib.synthesis.blur import paint_streaks, path_psf, streak_mask
 from fmolib.synthesis.samples import Generator
 from fmolib.synthesis.settings import Settings
 from fmolib.synthesis.sprites import SIDE, draw_template, make_sprite, read_templates
 
 DISC = np.dstack([np.hypot(*(np.indices((SIDE, SIDE)) - (SIDE - 1) / 2)) < SIDE / 2] * 4).astype(np.float32)
-CLEAN = Settings(recolour_share=0, compression_share=0, sharpening_share=0, median_share=0, occlusion_share=0)
+CLEAN = BallSettings(recolour_share=0, compression_share=0, sharpening_share=0, median_share=0, occlusion_share=0)
 
 
 def line(start, end):
@@ -75,18 +80,67 @@ def test_a_seed_fixes_the_sample():
     assert not np.array_equal(generator.sample(5).frames, generator.sample(6).frames)
 
 
-def test_labels_and_mask_lie_on_the_light():
-    black = Background(np.zeros((12, 200, 200, 3), np.uint8), np.empty((12, 0, 8)))
-    plain = replace(CLEAN, balls=(1, 1), empty_share=0, hit_share=0, bounce_share=0, stop_share=0, linear_light_share=0)
-    generator = Generator(
-        replace(plain, colour_shares=(1, 0, 0, 0), speed_px=(4, 10), brightness=(1, 1)), [black], [DISC]
-    )
-    for seed in range(30):
-        sample = generator.sample(seed)
-        light, centre = sample.frames[2].sum(axis=2), sample.labels[2, 0, CENTRE]
-        y, x = np.indices(light.shape)
-        assert math.dist(centre, ((light * x).sum() / light.sum(), (light * y).sum() / light.sum())) < 0.5
+BLACK = np.zeros((12, 200, 200, 3), np.uint8)
+ONE_PLAIN_BALL = replace(
+    CLEAN,
+    balls=(1, 1),
+    empty_share=0,
+    hit_share=0,
+    bounce_share=0,
+    stop_share=0,
+    linear_light_share=0,
+    colour_shares=(1, 0, 0, 0),
+    speed_px=(4, 10),
+    brightness=(1, 1),
+)
+
+
+def test_the_mask_lies_on_the_light():
+    generator = Generator(ONE_PLAIN_BALL, [Background(BLACK)], [DISC])
+    for sample in map(generator.sample, range(30)):
+        light = sample.frames[2].sum(axis=2)
         assert light[sample.mask].sum() > 0.6 * light.sum()
+
+
+def test_labels_lie_on_the_light():
+    generator = BallGenerator(ONE_PLAIN_BALL, [Footage(BLACK)], [DISC])
+    inside = [s for s in map(generator.sample, range(40)) if np.abs(s.labels[2, 0, CENTRE] - 64).max() < 52]
+    assert len(inside) > 20
+    for sample in inside:
+        light = sample.frames[2].sum(axis=2)
+        y, x = np.indices(light.shape)
+        assert (
+            math.dist(sample.labels[2, 0, CENTRE], ((light * x).sum() / light.sum(), (light * y).sum() / light.sum()))
+            < 0.5
+        )
+
+
+def test_a_sphere_that_comes_closer_has_its_size_in_each_label():
+    settings = replace(
+        ONE_PLAIN_BALL, large_share=1, sphere_share=1, large_radius_px=(8, 12), large_speed_px=(1, 2), slow_share=0
+    )
+    generator = BallGenerator(
+        replace(settings, large_colour_shares=(1, 0, 0, 0), shade_share=0, softness_px=(0.2, 0.2), f_number=(99, 99)),
+        [Footage(BLACK + 1)],
+    )
+    inside = [s for s in map(generator.sample, range(30)) if np.abs(s.labels[:, 0, CENTRE] - 64).max() < 42]
+    radii = np.array([sample.labels[:, 0, RADIUS] for sample in inside])
+    painted = np.array([np.sqrt((sample.frames != 1).any(axis=3).sum(axis=(1, 2)) / math.pi) for sample in inside])
+    assert np.abs(painted - radii - 1).max() < 1.5 and (radii.max(axis=1) / radii.min(axis=1)).max() > 1.3
+
+
+def test_a_sphere_shows_its_pattern_again_after_a_whole_turn():
+    for sphere in spheres()[:5]:
+        first, half, whole = spinning(sphere, 3, 0.5, 0, np.random.default_rng(0))
+        assert np.array_equal(first, whole) and np.array_equal(first[..., 3], half[..., 3])
+    assert np.abs(spheres()[:, 0] - spheres()[:, 3]).mean() > 0.02
+
+
+def test_a_clubs_head_keeps_its_distance_from_the_pivot_and_is_painted_there():
+    swing, frames = random_implement(48 + 48j, 3, np.random.default_rng(1)), np.zeros((3, 96, 96, 3), np.uint8)
+    opacity = paint_swing(frames, replace(swing, turn=0.05), 0.01)
+    pivot, tip = replace(swing, turn=0.05).at(1)
+    assert abs(tip - pivot) == pytest.approx(abs(swing.arm)) and opacity[2, round(tip.imag), round(tip.real)] > 0.9
 
 
 def test_a_real_ball_keeps_its_label_through_crops_pans_and_mirrors():
@@ -94,7 +148,9 @@ def test_a_real_ball_keeps_its_label_through_crops_pans_and_mirrors():
     for time in range(20):
         frames[time, 60 + time, 40 + 9 * time] = 255
         balls[time, 0, :6] = (40 + 9 * time, 60 + time) * 3
-    generator = Generator(replace(CLEAN, empty_share=1, real_ball_share=1, pan_share=0.5), [Background(frames, balls)])
+    generator = BallGenerator(
+        replace(CLEAN, empty_share=1, real_ball_share=1, pan_share=0.5), [Footage(frames, 1, balls)]
+    )
     checked = 0
     for seed in range(30):
         sample = generator.sample(seed)

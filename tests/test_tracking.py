@@ -1,16 +1,17 @@
+import itertools
 import math
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fmolib.ball.chains import LinkerSettings
+from fmolib.ball.chains import LinkerSettings, best_chains, motion_cost
 from fmolib.ball.linker import link
+from fmolib.ball.nodes import moments_of
 from fmolib.paper.kalman import KalmanTracker, follow_kalman
-from fmolib.streaks import CameraPose, Detections, Streak
+from fmolib.streaks import Detections, Streak
 
 SIZE = (1280, 720)
 both = pytest.mark.parametrize("tracker", [follow_kalman, link])
@@ -71,9 +72,32 @@ def test_kalman_prefers_the_large_elongated_blob():
     assert [p.streak.centre for p in points] == [(500, 300)] * 3
 
 
-@pytest.mark.parametrize(("px_per_s", "is_flight"), [(120, False), (240, True)])
-def test_a_brief_slow_drift_is_no_flight(px_per_s, is_flight):
-    assert bool(list(link(detections(lambda t: (300, 100 + px_per_s * t), seconds=0.2), SIZE))) == is_flight
+@pytest.mark.parametrize("fps", [15, 30, 60, 120, 240])
+def test_a_ball_that_enters_fast_is_linked_at_any_rate(fps):
+    def crossing(t):
+        return 1200 * t, 330 + 120 * t**2
+
+    points = list(link(detections(crossing, seconds=1, fps=fps), SIZE))
+    assert [(p.track, p.streak.centre) for p in points] == [(1, crossing(frame / fps)) for frame in range(fps)]
+
+
+def test_the_best_chain_is_the_best_of_all_that_could_be_made():
+    """Against brute force, on cases small enough to try every choice of one node a frame."""
+    settings = LinkerSettings()
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        paths = [lambda t, rng=rng: (*(np.array(throw(t)) + rng.normal(0, 6, 2)), rng.uniform(0.9, 0.99))] * 2
+        frames = [moment.nodes for moment in moments_of(detections(*paths, seconds=6 / 30), SIZE)]
+
+        def total(chain):
+            velocity, value = None, sum(node.logit for node in chain) - settings.start_cost
+            for previous, node in itertools.pairwise(chain):
+                cost, velocity = motion_cost(previous, velocity, node, settings)
+                value -= cost
+            return value
+
+        (found,) = best_chains(frames, lambda node: node.logit, replace(settings, max_gain=9))
+        assert total(found) == pytest.approx(max(map(total, itertools.product(*frames))))
 
 
 def test_the_linker_finds_the_corner_of_a_hidden_hit():
@@ -107,59 +131,6 @@ def test_two_balls_get_two_tracks_and_the_one_in_play_comes_first():
     assert len({p.track for p in points}) == 2
     assert len({p.track for p in points if p.streak.centre[1] == 680}) == 1
     assert next(p for p in points if p.frame == 90).streak.centre == circling(3)
-
-
-def landing(draw, fps=30, seconds=3):
-    """A ball that flies for 0.8 s to (400, 300). `draw` adds what is there afterwards, unseen by the detector."""
-    for frame in range(seconds * fps):
-        time_s, luma = frame / fps, np.full(SIZE[::-1], 60, np.uint8)
-        luma[:, 415:418] = 220  # a line on the floor
-        x = round(400 - 400 * (0.8 - time_s))
-        cv2.circle(luma, (x, 300), 4, 200, -1) if time_s <= 0.8 else draw(luma, time_s)
-        yield Detections(frame, time_s, [blob(x, 300)] * (time_s <= 0.8), luma=luma)
-
-
-@pytest.mark.parametrize(("fps", "lag_s"), [(30, 2), (30, 0.1), (120, 2)])
-def test_a_ball_rests_where_it_rolled_to_except_while_hidden_and_once_picked_up(fps, lag_s):
-    def lying(luma, time_s):
-        if not 1.3 < time_s < 1.6 and time_s < 2.2:
-            cv2.circle(luma, (404, 310), 4, 200, -1)
-
-    points = list(link(landing(lying, fps), SIZE, LinkerSettings(lag_s=lag_s)))
-    resting = [p for p in points if p.time_s > 0.8]
-    assert {(p.track, p.state) for p in resting} == {(1, "resting")}
-    assert max(math.dist(p.streak.centre, (404, 310)) for p in resting) < 2.5
-    assert len(resting) / fps == pytest.approx(0.5 + 0.6, abs=0.07)
-    assert not any(1.35 < p.time_s < 1.6 or p.time_s > 2.25 for p in resting)
-
-
-@pytest.mark.parametrize(
-    "other",
-    [
-        lambda luma, _: None,
-        lambda luma, _: cv2.line(luma, (400, 300), (400, 200), 200, 9),
-        lambda luma, _: cv2.circle(luma, (400, 300), 25, 200, -1),
-        lambda luma, _: cv2.circle(luma, (400, 300), 4, 0, -1),
-    ],
-    ids=["nothing", "a leg", "a shirt", "a dark spot"],
-)
-def test_what_is_not_the_ball_does_not_rest(other):
-    assert {p.state for p in link(landing(other), SIZE)} == {"seen"}
-
-
-def test_under_a_pan_a_ball_on_a_plain_floor_flies_and_a_mark_there_does_not_rest():
-    scene = np.full((720, 1500), 60, np.uint8)
-    scene[:250] = scene[470:] = np.kron(np.random.default_rng(0).integers(200, size=(10, 60)), np.ones((25, 25)))
-    cv2.circle(scene, (460, 300), 4, 200, -1)
-
-    def panning():
-        for found in landing(lambda luma, time_s: None):
-            found.luma[:] = np.maximum(found.luma * (found.luma == 200), scene[:, 2 * min(found.frame, 28) :][:, :1280])
-            yield replace(
-                found, camera=CameraPose(0, np.array([[1, 0, -2.0 * min(found.frame, 28)], [0, 1, 0], [0, 0, 1]]))
-            )
-
-    assert {p.state for p in link(panning(), SIZE)} == {"seen"}
 
 
 def test_the_linker_streams_with_a_bounded_lag():

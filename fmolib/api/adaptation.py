@@ -1,32 +1,32 @@
-"""Fine-tune the default network on a user's own footage, with no labels."""
+"""Fine-tune the default network on a user's own footage."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
 
-import numpy as np
-
-from fmolib.ball.mining import clarity
+from fmolib import formats, metrics
+from fmolib.api.tracking import track
+from fmolib.ball.detector import StreakFinder
+from fmolib.ball.learning.known import known_footage
+from fmolib.ball.learning.samples import BallGenerator
 from fmolib.ball.recipes import ADAPTATION
 from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets
 from fmolib.networks.weights import Model, load_model
-from fmolib.synthesis.backgrounds import CERTAINTY, END, RADIUS, START
-from fmolib.synthesis.samples import Generator
-from fmolib.training import Step, fit, make_generator
+from fmolib.streaks import Streak
+from fmolib.synthesis.sprites import read_templates
+from fmolib.training import Step, fit
 from fmolib.video import Video
 
-MAX_FRAMES = 900  # over all the videos, at 30 fps and 1080p; more of either costs more
-LEAST_FRAMES = 45
-LEAST_GAIN = 2.0  # less is within the noise of a short clip
-HELD_BACK = 0.4, 0.6  # this part of each video judges the result
+MAX_FRAMES, MAX_VIDEOS = 900, 20  # frames at 30 fps, over all the videos
+LEAST_LABELS = 5
+VIDEO_WEIGHT = 8.0  # beside one drawn court
 
 
 @dataclass(frozen=True, repr=False)
 class Adaptation:
-    """`before` and `after` are the two networks' `clarity` on the held-back frames. `model` is the better one."""
+    """`before` and `after` are the two networks' centre F1 on the labelled frames. `model` is the better one."""
 
     model: Model
     before: float
@@ -34,10 +34,10 @@ class Adaptation:
 
     @property
     def gained(self) -> bool:
-        return self.after > self.before + LEAST_GAIN
+        return self.after >= self.before
 
     def __repr__(self) -> str:
-        change = f"clarity on held-back frames went from {self.before:.1f} to {self.after:.1f}"
+        change = f"F1 on the labelled frames went from {self.before:.1f} to {self.after:.1f}"
         return change if self.gained else f"no gain ({change}), so the starting weights are kept"
 
 
@@ -45,44 +45,48 @@ def adapt(
     videos: PathLike | Sequence[PathLike],
     out: PathLike | None = None,
     *,
+    labels: PathLike | Sequence[PathLike] = (),
     ball: PathLike | None = None,
     weights: PathLike = "streaknet",
     steps: int | None = None,
     device: str | None = None,
     on_step: Callable[[Step], None] = lambda step: None,
 ) -> Adaptation:
-    """Learn a venue and its ball from the first half minute of footage, shared among `videos`.
+    """Learn a venue and its ball from half a minute of footage, shared among `videos`.
 
     Args:
         out: Where to save the weights, which `track` takes as its `model`.
+        labels: For each video, a label file of any format, or a corrected track.
         ball: A photo of an unusual ball, or a folder of them.
         weights: What to start from.
     """
-    paths = [Path(videos)] if isinstance(videos, str | os.PathLike) else list(map(Path, videos))
-    clips = [Video(path) for path in dict.fromkeys(paths)]
-    check_targets(out, inputs=[ball, weights, *(file for clip in clips for file in clip.files)])
-    start = load_model(weights)
+    paths, files = _as_paths(videos), _as_paths(labels)
+    if not 0 < len(paths) <= MAX_VIDEOS:
+        raise InputError(f"give from 1 to {MAX_VIDEOS} videos, got {len(paths)}")
+    clips = list(map(Video, paths))
+    check_targets(out, inputs=[ball, weights, *files, *(file for clip in clips for file in clip.files)])
+    templates, start = read_templates(ball) if ball else [], load_model(weights)
     if start.architecture != "streaknet":
         raise InputError(f"{weights}: only StreakNet weights can be adapted; fine-tune an ENet with `fmo train`")
-    if not 0 < len(clips) <= MAX_FRAMES // LEAST_FRAMES:
-        raise InputError(f"give from 1 to {MAX_FRAMES // LEAST_FRAMES} videos, got {len(clips)}")
-    cost = sum(max(clip.fps / 30, 1) * max(clip.size[0] * clip.size[1] / 2.1e6, 1) for clip in clips)
-    frames = max(round(MAX_FRAMES / cost), LEAST_FRAMES)
-    recipe = replace(
-        ADAPTATION, start=str(weights), steps=ADAPTATION.steps if steps is None else steps, clip_frames=frames
-    )
-    if ball:
-        # The photo keeps its colours. The starting weights may miss such a ball, so medians remove it instead.
-        recipe = replace(recipe, settings=replace(recipe.settings, colour_shares=(1, 0, 0, 0), median_share=0.4))
+    if len(files) != len(paths):
+        raise InputError(
+            f"give one label file for each video, got {len(files)} for {len(paths)}; "
+            "a track made with `fmo track --at`, with its wrong rows deleted, will do"
+        )
+    frames = MAX_FRAMES // len(clips)
+    known = [_known_balls(file, clip, frames) for file, clip in zip(files, clips)]
+    recipe = replace(ADAPTATION, start=str(weights), steps=ADAPTATION.steps if steps is None else steps)
+    if templates:  # the photo keeps its colours
+        recipe = replace(
+            recipe, settings=replace(recipe.settings, colour_shares=(1, 0, 0, 0), large_colour_shares=(1, 0, 0, 0))
+        )
 
-    generator = cast(
-        Generator, make_generator(replace(recipe, held_back=HELD_BACK), dict.fromkeys(paths, 8.0), ball, device)
-    )
-    if not ball:
-        generator = _painting_the_real_ball(generator)
+    finder = StreakFinder(start, device)
+    footage = [known_footage(clip, balls, finder, frames, VIDEO_WEIGHT) for clip, balls in zip(clips, known)]
+    generator = BallGenerator(recipe.settings, recipe.completed(footage), templates)
     adapted = fit(recipe, generator, data=[path.name for path in paths], device=device, on_step=on_step)
     before, after = (
-        sum(clarity(clip, model, device, frames, HELD_BACK) for clip in clips) / len(clips)
+        sum((_score(model, clip, balls, device) for clip, balls in zip(clips, known)), metrics.Score()).f1
         for model in (start, adapted)
     )
     result = Adaptation(adapted, before, after)
@@ -92,21 +96,31 @@ def adapt(
     return result
 
 
-def _painting_the_real_ball(generator: Generator) -> Generator:
-    """The same generator, with the sizes and the colour that the ball has in its confident flights."""
-    radii, colours = [], []
-    for clip in generator.backgrounds:
-        for (frame, x, y), ball in zip(clip.ball_spots, clip.balls[clip.balls[..., CERTAINTY] == 1]):
-            radii.append(ball[RADIUS])
-            spot = clip.frames[frame, max(y, 0) : y + 2, max(x, 0) : x + 2].reshape(-1, 3)
-            if np.linalg.norm(ball[END] - ball[START]) < 2 * ball[RADIUS] and len(spot):  # so it is opaque
-                colours.append(spot[spot.sum(axis=1).argmax()])
-    if len(colours) < 10:
-        return generator
-    low, high = np.percentile(radii, [5, 95]) * (0.8, 1.15)
-    tint = np.append(np.median(colours, axis=0) / 230, 1).astype(np.float32)
-    settings = replace(
-        generator.settings, radius_px=(low, high), large_share=0.05, colour_shares=(1, 0, 0, 0), shade_share=0.1
+def _as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
+def _known_balls(file: Path, clip: Video, frames: int) -> dict[int, Streak | None]:
+    """From the first label on, for at most `frames` at 30 fps. Where a file has no row, nothing is known."""
+    balls = formats.read_labels(file, clip.size, masks=False).balls()
+    present = [frame for frame, ball in balls.items() if ball]
+    if len(present) < LEAST_LABELS:
+        raise InputError(f"{file}: marks a ball in {len(present)} frames; at least {LEAST_LABELS} are needed")
+    if present[0] >= (clip.length or present[0] + 1):
+        raise InputError(f"{file}: its first ball is in frame {present[0]}, past the end of {clip.name}")
+    return {
+        frame: ball and Streak(ball.centre, ball.centre, ball.centre, ball.radius or 0)
+        for frame, ball in balls.items()
+        if 0 <= frame - present[0] < frames * clip.stride
+    }
+
+
+def _score(model: Model, clip: Video, balls: dict[int, Streak | None], device: str | None) -> metrics.Score:
+    found = track(
+        clip.source, model, start=min(balls) / clip.played_fps, end=(max(balls) + 1) / clip.played_fps, device=device
     )
-    balls, _, shuttles, _ = generator.templates
-    return Generator(settings, generator.backgrounds, [template * tint for template in balls + shuttles])
+    streaks = {frame: ball for frame, ball in balls.items() if ball}
+    truth = formats.Labels(
+        {frame: ball.centre if ball else None for frame, ball in balls.items()}, streaks=streaks, marks_centres=True
+    )
+    return metrics.score(formats.labels_of(found.points, clip.size, masks=False), truth, "centre", clip.size)

@@ -1,17 +1,18 @@
 """Track a video, or a live feed."""
 
 import time
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from fmolib.api.choosing import Hint, Region, check_hints_within, checked_hints, checked_region, holds
 from fmolib.api.track import Track
 from fmolib.ball.chains import LinkerSettings
-from fmolib.ball.linker import link
 from fmolib.errors import InputError
 from fmolib.files import PathLike
-from fmolib.streaks import Pixels, Progress, TrackPoint
-from fmolib.video import Source, Video, frames_of
+from fmolib.streaks import Box, Pixels, Progress, TrackPoint, translation
+from fmolib.video import Frame, Source, Video, frames_of
+from fmolib.video.borders import without_bars
 from fmolib.video.interruption import InterruptibleFrames
 from fmolib.video.reading import check_fps
 from fmolib.video.shots import CameraLog, with_camera
@@ -28,6 +29,8 @@ def track(
     model: "PathLike | Model | None" = None,
     tracker: str | None = None,
     *,
+    at: Sequence[Hint] = (),
+    region: Region | None = None,
     fps: float | None = None,
     start: float = 0,
     end: float | None = None,
@@ -41,6 +44,8 @@ def track(
         source: A video file, a folder of images, or (T, H, W, 3) RGB bytes.
         model: "streaknet" (the default), "enet-small", "enet-large", "difference" or a weights file.
         tracker: "linker", or the paper's "kalman". By default, the one that the model was made for.
+        at: The frame, x and y of the ball, once or more. Its track comes first, even if it never flies.
+        region: The left, top, width and height of the only part of the picture in which to report a ball.
         fps: The rate at which it was filmed, in place of its timestamps. Folders and arrays default to 30.
         start, end: The part to track, in seconds as a player shows them.
         device: "cpu", "cuda" or "mps". By default, the best present.
@@ -53,20 +58,59 @@ def track(
     if tracker not in (None, *TRACKERS):
         raise InputError(f"tracker must be one of {', '.join(TRACKERS)}, got {tracker!r}")
     video = Video(source, fps, start, end)
+    inside = checked_region(region, video)
+    hints = checked_hints(at, inside, video)
     from fmolib.api.detection import StreakDetector
 
     detector, reader = StreakDetector(model or DEFAULT_MODEL, device, exact), InterruptibleFrames(video, progress)
-    camera = CameraLog()
-    started = time.perf_counter()
-    with reader.catching_interrupts():
-        if tracker == "kalman" or (tracker is None and detector.segments):
+    kalman = tracker == "kalman" or (tracker is None and detector.finds_blobs)
+    if hints and (kalman or detector.finds_blobs):
+        raise InputError("a hint needs the default tracker, with StreakNet weights")
+    camera, started = CameraLog(), time.perf_counter()
+
+    def follow(frames: Iterator[Frame], box: Box) -> Iterator[TrackPoint]:
+        """Both trackers work in the pixels of the box."""
+        from fmolib.ball import linker
+
+        left, top, size = box[0], box[1], box[2:]
+        part = inside and (inside[0] - left, inside[1] - top, *inside[2:])
+        found = (
+            replace(each, streaks=[s for s in each.streaks if holds(part, s.centre)])
+            for each in detector(camera.watch(frames))
+        )
+        if kalman:
             from fmolib.paper.kalman import follow_kalman
 
-            points = list(map(_compact, follow_kalman(detector(camera.watch(reader)), video.size)))
+            points = follow_kalman(found, size)
         else:
-            points = list(map(_compact, link(detector(camera.watch(reader)), video.size)))
-    seconds = time.perf_counter() - started
-    return reader.finished(Track(points, video, reader.frames, seconds, camera.poses, camera.stills()))
+            shifted = {frame: (x - left, y - top) for frame, (x, y) in hints.items()}
+            points = linker.link(found, size, hints=shifted, overlap=True)
+        return (point for point in points if holds(part, point.streak.centre))
+
+    with reader.catching_interrupts():
+        points = list(map(_compact, _between_bars(reader, follow)))
+    result = reader.finished(
+        Track(points, video, reader.frames, time.perf_counter() - started, camera.poses, camera.stills())
+    )
+    check_hints_within(hints, reader.frames, video)
+    return result
+
+
+def _between_bars(
+    frames: Iterable[Frame], follow: Callable[[Iterator[Frame], Box], Iterator[TrackPoint]]
+) -> Iterator[TrackPoint]:
+    """Follow each stretch of the video between its black bars, and give the points in the whole frame's pixels."""
+    latest = 0
+    for box, stretch in without_bars(frames):
+        earlier, (left, top, width, height) = latest, box
+        for point in follow(stretch, box):
+            latest = max(latest, earlier + point.track)
+            streak = (
+                point.streak.warped(translation(left, top), (left + width, top + height))
+                if left or top
+                else point.streak
+            )
+            yield replace(point, track=earlier + point.track, streak=streak)
 
 
 def _compact(point: TrackPoint) -> TrackPoint:
@@ -91,10 +135,11 @@ def live(
     if not 0.2 <= lag_s <= 10:
         raise InputError(f"lag_s must be from 0.2 to 10, got {lag_s}")
     from fmolib.api.detection import StreakDetector
+    from fmolib.ball import linker
 
-    detector, frames = StreakDetector(model or DEFAULT_MODEL, device), frames_of(pictures, fps)
-    if (first := next(frames, None)) is None:
-        return iter(())
-    return link(
-        detector(with_camera(chain([first], frames)), overlap=False), first.size, LinkerSettings(lag_s=lag_s / 2)
-    )
+    detector, settings = StreakDetector(model or DEFAULT_MODEL, device), LinkerSettings(lag_s=lag_s / 2)
+
+    def follow(frames: Iterator[Frame], box: Box) -> Iterator[TrackPoint]:
+        return linker.link(detector(with_camera(frames), overlap=False), box[2:], settings)
+
+    return _between_bars(frames_of(pictures, fps), follow)

@@ -18,7 +18,8 @@ RECIPES: dict[str, Recipe] = {
     "streaknet-1": ball.STREAKNET_1,
     "streaknet-2": ball.STREAKNET_2,
     "streaknet-3": ball.STREAKNET_3,
-    "streaknet-4": ball.STREAKNET_4,
+    "judge": ball.JUDGE,
+    "matcher": ball.MATCHER,
     "enet-small": paper.ENET_SMALL,
     "enet-large": paper.ENET_LARGE,
 }
@@ -30,6 +31,7 @@ def train(
     *,
     steps: int | None = None,
     start: PathLike | None = None,
+    miner: PathLike | None = None,
     data: PathLike | None = None,
     backgrounds: Sequence[PathLike] = (),
     balls: PathLike | None = None,
@@ -41,6 +43,7 @@ def train(
     Args:
         recipe: A shipped model's name, or your own `Recipe`. `steps` and `start` override its fields.
         out: Where to save the weights. Until then, a checkpoint lies beside it; the same call resumes from it.
+        miner: For the default tracker's recipes, the StreakNet weights that find real balls and hard negatives.
         data: The folder that holds the recipe's own footage.
         backgrounds: Folders of other videos. With no footage at all, drawn courts are the only backgrounds.
         balls: A folder of ball photos, to use instead of drawn ones.
@@ -50,6 +53,10 @@ def train(
             raise InputError(f"recipe must be one of {', '.join(RECIPES)}, got {recipe!r}")
         recipe = RECIPES[recipe]
     recipe = replace(recipe, steps=recipe.steps if steps is None else steps, start=str(start or "") or recipe.start)
+    if miner:
+        if not isinstance(recipe, ball.BallRecipe):
+            raise InputError("only the default tracker's recipes mine their footage")
+        recipe = replace(recipe, miner=str(miner))
     checkpoint = None if out is None else Path(f"{out}.checkpoint")
     folders = {Path(data, name): weight for name, weight in recipe.footage.items()} if data else {}
     folders |= {Path(folder): 1.0 for folder in backgrounds}

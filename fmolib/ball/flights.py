@@ -1,123 +1,102 @@
-"""Judge whether a chain of candidates is a flight, and say where its ball is in each frame."""
+"""Say where a chain's ball is in each frame, also in those that it only bridges."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
 from itertools import pairwise
 
-from fmolib.ball.chains import LinkerSettings, Node, stray
-from fmolib.ball.surroundings import moves_freely
-from fmolib.streaks import Size, State, Streak
+import numpy as np
 
-GENTLE = 2.0  # picture heights a second squared
-LEAST_SPAN = 0.02  # jitter can be fast, but gets nowhere
-LEAP_S, LEAP = 0.1, 0.05
-SAMPLES = 15  # steps whose surroundings are examined
+from fmolib.ball.chains import LinkerSettings
+from fmolib.ball.nodes import KEY_STEP_S, Moment, Node
+from fmolib.streaks import Floats, State, Streak
+
+
+class Standing(IntEnum):
+    """How a ball relates to the one that the user named."""
+
+    OTHER = 0
+    ALIKE = 1
+    NAMED = 2
 
 
 @dataclass(eq=False)
 class LinkedFlight:
-    """A chain, with its moments of sure, smooth and fast motion: (from, to, seconds of evidence)."""
+    """A chain that is taken for a ball."""
 
     chain: list[Node]
-    moments: list[tuple[Node, Node, float]]
-    track: int
+    settings: LinkerSettings
+    track: int = 0
+    standing: Standing = Standing.OTHER
 
-    def is_convincing(self, settings: LinkerSettings, size: Size) -> bool:
-        """Judged whole, so that the fast part of a flight vouches for its slow part."""
-        evidence = sum(seconds for *_, seconds in self.moments)
-        duration_s = self.chain[-1].clock_s - self.chain[0].clock_s
-        needed = min(settings.least_evidence_s + settings.evidence_share * duration_s, settings.ample_evidence_s)
-        if (
-            evidence < needed
-            or max(abs(b.position - self.moments[0][0].position) for _, b, _ in self.moments) < LEAST_SPAN
-        ):
-            return False
-        sample = self.moments[:: -(-len(self.moments) // SAMPLES)]
-        free = sum(
-            seconds
-            for a, b, seconds in sample
-            if a.luma is None
-            or b.luma is None
-            or moves_freely(a.luma, b.luma, a.position, b.position, a.radius, a.camera.to(b.camera), size)
-        ) / sum(seconds for *_, seconds in sample)
-        return free >= 0.5 and evidence * free >= needed
+    def spans(self, moment: Moment) -> bool:
+        return self.chain[0].moment.step <= moment.step <= self.chain[-1].moment.step
 
-    def activity(self, clock_s: float) -> float:
-        return sum(seconds for node, _, seconds in self.moments if abs(node.clock_s - clock_s) < 1)
+    def rank(self, clock_s: float | None = None) -> tuple[int, float]:
+        """The ball of the game being filmed is larger than those of other courts, moves further, and lasts longer."""
+        times, activity = self._activity
+        if clock_s is None or not len(times):
+            return self.standing, float(activity.sum())
+        radius_now = self.chain[1 + np.abs(times - clock_s).argmin()].radius
+        return self.standing, radius_now * float(activity[np.abs(times - clock_s) < self.settings.lag_s].sum())
 
-    def report(self, step: int, clock_s: float, height: float) -> tuple[Streak, State]:
-        """The ball in a frame that the chain spans."""
+    @cached_property
+    def _activity(self) -> tuple[Floats, Floats]:
+        steps = list(pairwise(self.chain))
+        activity = [b.moment.weight * b.radius * math.sqrt(abs(a.velocity_to(b))) * b.streak.score for a, b in steps]
+        return np.array([b.moment.clock_s for _, b in steps]), np.array(activity)
+
+    def report(self, moment: Moment) -> tuple[Streak, State]:
+        """The ball in a moment that the chain spans."""
         chain = self.chain
-        at = bisect_left(chain, step, key=lambda node: node.step)
+        at = bisect_left(chain, moment.step, key=lambda node: node.moment.step)
         node = chain[at]
-        if node.step == step:
-            node.track = self.track
-            return node.streak.heading(_heading(chain, at)), "seen"
-        position, velocity = _bridge(chain, at, clock_s)
-        half = velocity / abs(velocity) * min(node.length, chain[at - 1].length) / 2 if velocity else 0
-        start, centre, end = ((z.real * height, z.imag * height) for z in (position - half, position, position + half))
-        return Streak(start, centre, end, node.streak.radius, 0.0), "bridged"
+        if node.moment is moment:
+            node.track, node.named = self.track, self.standing == Standing.NAMED
+            return node.streak.heading(_heading(chain, at)), self._state(at)
+        position, velocity = _bridge(chain, at, moment.clock_s, self.settings.acceleration)
+        half = velocity / abs(velocity) * min(abs(node.axis), abs(chain[at - 1].axis)) / 2 if velocity else 0
+        start, centre, end = map(moment.pixel_of, (position - half, position, position + half))
+        # Above 40 fps only key frames are followed, so those between two of them share their state.
+        between = (
+            not moment.key
+            and node.state == "followed"
+            and abs(node.moment.clock_s - chain[at - 1].moment.clock_s) < 2 * KEY_STEP_S
+        )
+        return Streak(start, centre, end, node.streak.radius, 0.0), self._state(at) if between else "bridged"
 
-
-def trimmed(chain: list[Node], settings: LinkerSettings) -> list[Node]:
-    """Without the ends that were reached by a leap and never fly: something else, near where the ball was lost."""
-    pieces = [chain[:1]]
-    for a, b in pairwise(chain):
-        if b.step - a.step > 1 and b.clock_s - a.clock_s > LEAP_S and abs(b.position - a.position) > LEAP:
-            pieces.append([])
-        pieces[-1].append(b)
-    kept = [
-        at
-        for at, piece in enumerate(pieces)
-        if len(pieces) == 1
-        or any(node.track for node in piece)
-        or sum(m[2] for m in flying_moments(piece, settings)) > settings.least_evidence_s
-    ]
-    return [node for piece in pieces[kept[0] : kept[-1] + 1] for node in piece] if kept else chain
-
-
-def flying_moments(chain: list[Node], settings: LinkerSettings) -> list[tuple[Node, Node, float]]:
-    spaced, moments = [node for node in chain if node.key], []
-    for a, b, c in zip(spaced, spaced[1:], spaced[2:]):
-        seconds = c.clock_s - b.clock_s
-        smooth = stray(settings, _velocity(a, b), seconds, c.position - b.position, b) < 2.5 or _points_along(a, b, c)
-        unbroken = c.step - a.step == 2 or c.clock_s - a.clock_s < 0.13
-        if smooth and unbroken and (speed := abs(_velocity(a, c))) > settings.flight_speed:
-            sureness = a.streak.score * b.streak.score * c.streak.score * min(speed / settings.sure_speed, 1) ** 2
-            moments.append((b, c, sureness * min(seconds, 0.05)))
-    return moments
-
-
-def _points_along(a: Node, b: Node, c: Node) -> bool:
-    """Whether b is a long streak that lies along the way from a to c: a flight, however sharply it curves."""
-    axis, way = complex(*b.streak.end) - complex(*b.streak.start), c.position - a.position
-    return b.length > max(3 * b.radius, abs(way) / 6) and abs((way * axis.conjugate()).real) > 0.9 * abs(way * axis)
-
-
-def _velocity(a: Node, b: Node) -> complex:
-    return (b.position - a.position) / (b.clock_s - a.clock_s)
+    def _state(self, at: int) -> State:
+        """A followed ball rests if it stays within its own radius for as long as a gap may last."""
+        node = self.chain[at]
+        if node.state == "seen":
+            return "seen"
+        reach_s = self.settings.max_gap_s / 2
+        near = (other for other in self.chain if abs(other.moment.clock_s - node.moment.clock_s) < reach_s)
+        return "resting" if all(node.covers(other.position) for other in near) else "followed"
 
 
 def _heading(chain: list[Node], at: int) -> tuple[float, float]:
     """The step to or from a node that lies best along its streak. At a hit, the other one points elsewhere."""
-    axis = complex(*chain[at].streak.end) - complex(*chain[at].streak.start)
-    steps = [b.position - a.position for a, b in pairwise(chain[max(at - 1, 0) : at + 2])]
-    step = max(steps, key=lambda step: abs((step * axis.conjugate()).real), default=0j)
+    near = chain[max(at - 1, 0) : at + 2]
+    steps = [complex(*b.streak.centre) - complex(*a.streak.centre) for a, b in pairwise(near)]
+    step = max(steps, key=lambda step: abs((step * chain[at].axis.conjugate()).real), default=0j)
     return step.real, step.imag
 
 
-def _bridge(chain: list[Node], at: int, clock_s: float) -> tuple[complex, complex]:
+def _bridge(chain: list[Node], at: int, clock_s: float, acceleration: float) -> tuple[complex, complex]:
     """Position and velocity in the gap before `chain[at]`.
 
     The ball keeps the velocity that it had, then takes the one that it has afterwards. Where those two lines
     meet is the hit, whose corner a straight line would cut.
     """
     a, b = chain[at - 1], chain[at]
-    across, gap, elapsed = _velocity(a, b), b.clock_s - a.clock_s, clock_s - a.clock_s
-    before = _velocity(chain[at - 2], a) if at > 1 else across
-    after = _velocity(b, chain[at + 1]) if at + 1 < len(chain) else across
+    across, gap, elapsed = a.velocity_to(b), b.moment.clock_s - a.moment.clock_s, clock_s - a.moment.clock_s
+    before = chain[at - 2].velocity_to(a) if at > 1 else across
+    after = b.velocity_to(chain[at + 1]) if at + 1 < len(chain) else across
     change = before - after
-    if abs(change) < GENTLE * gap:  # gravity could have done it, so there was no hit
+    if abs(change) < acceleration * gap:  # gravity could have done it, so there was no hit
         share = elapsed / gap
         return a.position + (across + change / 2 * (1 - share)) * elapsed, before - change * share
     turn_s = min(max(((across - after) / change).real, 0), 1) * gap if change else 0

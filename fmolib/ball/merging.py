@@ -5,7 +5,7 @@ import math
 from fmolib.streaks import Point, Streak
 
 MAX_CANDIDATES = 6
-SURE = 0.8
+SURE = 0.8  # a score
 
 
 def distinct(fine: list[Streak], coarse: list[Streak]) -> list[Streak]:

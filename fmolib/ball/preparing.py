@@ -49,13 +49,15 @@ def is_repeat(changed: float, usually_changed: float) -> bool:
 def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[PreparedFrame]:
     """Each picture is yielded once its repeats are known."""
     last: PreparedFrame | None = None
+    last_small: list[Pixels] = []
     usually_changed = FIRST_USUAL_SHARE
     showings: deque[int] = deque(maxlen=10)  # for how many frames each recent picture was shown
     for frame in frames:
         planes, clock_s = frame.yuv(fit_size(frame.size, pixels, 2 * COARSE)), frame.time_s
+        planes = _relit(planes, last.planes[0]) if last else planes
+        small = [halved(planes[0]), *planes[1:]]
         if last:
-            planes = _relit(planes, last.planes[0])
-            changed = changed_share(halved(last.planes[0]), halved(planes[0]))
+            changed = max(map(changed_share, last_small, small))  # in any plane: a ball may be as bright as its wall
             if is_repeat(changed, usually_changed) and len(last.shown) <= MAX_REPEATS and not last.cut:
                 last.shown.append((frame.index, frame.time_s))
                 continue
@@ -64,6 +66,7 @@ def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Prepared
             step_s = frame.time_s - last.shown[-1][1]
             clock_s = last.clock_s + (step_s if step_s < MAX_STEP_S else USUAL_STEP_S) * fmean(showings)
             yield last
+        last_small = small
         last = PreparedFrame(frame.size, clock_s, frame.cut, frame.camera, planes, [(frame.index, frame.time_s)])
     if last:
         yield last

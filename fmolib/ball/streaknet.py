@@ -1,6 +1,5 @@
 """The default network: a cheap glance at every pixel of several frames, then a close look at the best spots."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -9,14 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fmolib.ball.cells import CELL, best_spots, peaks
+from fmolib.ball.labels import LabelledSample
+from fmolib.ball.losses import assign, focal_loss, look_loss, padded_labels, spots_to_train
 from fmolib.networks.weights import Network
 from fmolib.streaks import Pixels
-from fmolib.synthesis.backgrounds import CENTRE, CERTAINTY, END, RADIUS, START
-from fmolib.synthesis.samples import Sample
 
-CELL = 8  # pixels between the spots that the glance scores
 PATCH = 20  # the side of a close look, in packed pixels
-LOOKS_PER_SAMPLE = 16  # in training
 
 
 def pack(luma: Pixels, blue: Pixels, red: Pixels) -> Pixels:
@@ -36,7 +34,7 @@ def pack_rgb(frames: Pixels) -> Pixels:
     return pack(planes[: count * height], blue, red).reshape(count, height // 2, width // 2, 6)
 
 
-def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, padded: bool = True) -> nn.Sequential:
+def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, padded: bool = True) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2 * padded, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -53,14 +51,16 @@ class StreakNet(Network):
 
     def __init__(self, frames: int = 8) -> None:
         super().__init__()
+        if frames < 2:
+            raise ValueError(f"frames must be at least 2, got {frames}")
         self.frames = frames
         self.stem = nn.Conv2d(6, 16, 3, 2, 1, bias=False)
         self.scenery = nn.Conv2d(16, 16, 1)
-        self.down = _layer(16, 24, stride=2)
-        self.context = nn.Sequential(_layer(72, 32, 1), _layer(32, 48, stride=2), _layer(48, 48), _layer(48, 48))
+        self.down = layer(16, 24, stride=2)
+        self.context = nn.Sequential(layer(72, 32, 1), layer(32, 48, stride=2), layer(48, 48), layer(48, 48))
         self.share = nn.Conv2d(48, 24, 1)
-        self.heat = nn.Sequential(_layer(24, 8), nn.Conv2d(8, 1, 1))
-        self.patch = nn.Sequential(_layer(24, 24, stride=2), _layer(24, 48, stride=2), _layer(48, 48, padded=False))
+        self.heat = nn.Sequential(layer(24, 8), nn.Conv2d(8, 1, 1))
+        self.patch = nn.Sequential(layer(24, 24, stride=2), layer(24, 48, stride=2), layer(48, 48, padded=False))
         self.describe = nn.Sequential(
             nn.Linear(48 * 9 + 24, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 8)
         )
@@ -69,8 +69,8 @@ class StreakNet(Network):
     def glance(self, packed: Tensor) -> tuple[Tensor, Tensor]:
         """Map (B, T, H/2, W/2, 6) bytes to (B, T, H/8, W/8) logits and (B, T, H/8, W/8, C) features."""
 
-        def each_frame(layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-            return layer(x.flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).unflatten(0, x.shape[:2])
+        def each_frame(work: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+            return work(x.flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).unflatten(0, x.shape[:2])
 
         weight = self.stem.weight / 16  # cheaper than scaling the pixels
         x = each_frame(lambda pictures: functional.conv2d(pictures.to(weight.dtype), weight, None, 2, 1), packed)
@@ -118,39 +118,22 @@ class StreakNet(Network):
         Their number is fixed, since each new shape would compile new kernels.
         """
         logits, features = self.glance(packed)
-        spots = _best_spots(_peaks(logits), min(looks * len(packed) * packed.shape[1], logits.numel()))
+        spots = best_spots(peaks(logits), min(looks * len(packed) * packed.shape[1], logits.numel()))
         return spots, self.look(packed, features, logits, spots)
 
     @staticmethod
-    def collate(samples: Sequence[Sample]) -> list[Tensor]:
-        """Stack samples into the arguments of `loss`. Absent labels become uncertain ones far outside the crop."""
-        labels = np.full((len(samples), len(samples[0].frames), max(s.labels.shape[1] for s in samples) + 1, 8), np.nan)
-        for slots, sample in zip(labels, samples):
-            slots[:, : sample.labels.shape[1]] = sample.labels
-        labels[np.isnan(labels).any(axis=-1)] = [-1e3] * 6 + [1, 0]
-        return [torch.from_numpy(np.stack([pack_rgb(s.frames) for s in samples])), torch.from_numpy(labels).float()]
+    def collate(samples: Sequence[LabelledSample]) -> list[Tensor]:
+        """Stack samples into the arguments of `loss`."""
+        packed = np.stack([pack_rgb(sample.frames) for sample in samples])
+        return [torch.from_numpy(packed), padded_labels([sample.labels for sample in samples])]
 
     def loss(self, packed: Tensor, labels: Tensor) -> Tensor:
         """A focal loss on the glance, then cross-entropy and geometry on looks at its peaks."""
         logits, features = self.glance(packed)
-        nearness, owner, centred, certain = _assign(labels, *logits.shape[2:])
-        found = logits.sigmoid()
-        missed = -functional.logsigmoid(logits) * (1 - found) ** 2
-        false = -functional.logsigmoid(-logits) * found**2 * (1 - nearness) ** 4 * (certain | (nearness < 0.02))
-        glance = torch.where(centred, 2 * missed, false).sum() / (centred.sum() + len(packed))
-
-        # Looks go to peaks by one rule, ball or not, as they do in use. Otherwise the rule would give the answer away.
-        peaks, on_ball = _peaks(logits.detach()), certain & (nearness > 0.1)
-        lottery = torch.rand(nearness.shape, generator=torch.Generator().manual_seed(0)).to(nearness)
-        priority = 2.5 * peaks.clamp(max=-0.5) - (-lottery.log()).log()
-        spots = _best_spots(
-            priority.masked_fill(~on_ball & (nearness > 0.02), -torch.inf), LOOKS_PER_SAMPLE * len(packed)
-        )
-        described, is_ball = self.look(packed, features, logits.detach(), spots), on_ball[*spots.T]
-        verdict = functional.binary_cross_entropy_with_logits(described[:, 0], is_ball.float(), reduction="sum")
-        balls = spots[is_ball]
-        geometry = _geometry_error(described[is_ball], labels[balls[:, 0], balls[:, 1], owner[*balls.T]])
-        return glance + 6 * verdict / max(len(spots), 1) + geometry.sum() / max(len(balls), 1)
+        targets = assign(labels, *logits.shape[2:])
+        spots = spots_to_train(logits.detach(), targets)
+        described = self.look(packed, features, logits.detach(), spots)
+        return focal_loss(logits, targets) + look_loss(described, spots, labels, targets)
 
 
 def _total(x: Tensor) -> Tensor:
@@ -158,44 +141,3 @@ def _total(x: Tensor) -> Tensor:
     while x.shape[1] % 2 == 0:
         x = torch.add(*x.chunk(2, dim=1))
     return x.sum(1, keepdim=True) if x.shape[1] > 1 else x
-
-
-def _peaks(logits: Tensor) -> Tensor:
-    """The logits that no neighbour beats; minus infinity elsewhere."""
-    padded = functional.pad(logits, (1, 1, 1, 1), value=-torch.inf)
-    rows = padded[..., :-2].maximum(padded[..., 1:-1]).maximum(padded[..., 2:])  # faster than max_pool2d
-    best = rows[..., :-2, :].maximum(rows[..., 1:-1, :]).maximum(rows[..., 2:, :])
-    return logits.masked_fill(logits < best, -torch.inf)
-
-
-def _best_spots(priority: Tensor, count: int) -> Tensor:
-    best, cells = priority.flatten().topk(count)
-    strides = torch.tensor([math.prod(priority.shape[axis + 1 :]) for axis in range(4)], device=cells.device)
-    return cells[best > -torch.inf, None] // strides % cells.new_tensor(priority.shape)  # unravel_index is slow to load
-
-
-def _size(labels: Tensor) -> Tensor:
-    """How precisely a streak can be placed, in pixels."""
-    return 3 + 0.15 * (labels[..., END] - labels[..., START]).norm(dim=-1) + 0.4 * labels[..., RADIUS]
-
-
-def _assign(labels: Tensor, rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """For each cell: its nearness to a label (0 to 1), which label, whether it holds its centre, and its certainty."""
-    x, y = (torch.arange(cells, device=labels.device) * CELL + 0.5 for cells in (columns, rows))
-    centre = labels[..., CENTRE]
-    dx, dy = x[:, None] - centre[:, :, None, None, :, 0], y[:, None, None] - centre[:, :, None, None, :, 1]
-    exponent = (dx**2 + dy**2) / (2 * _size(labels)[:, :, None, None] ** 2)
-    exponent, owner = exponent.min(dim=-1)
-    is_ball = labels[:, :, None, None, :, CERTAINTY] == 1
-    centred = ((dx.abs() <= CELL / 2) & (dy.abs() <= CELL / 2) & is_ball).any(dim=-1)
-    return exponent.clamp(max=20).neg().exp(), owner, centred, is_ball.take_along_dim(owner[..., None], -1)[..., 0]
-
-
-def _geometry_error(described: Tensor, truth: Tensor) -> Tensor:
-    travel = truth[:, END] - truth[:, START]
-    angle = 2 * torch.atan2(travel[:, 1], travel[:, 0])
-    axis = travel.norm(dim=1, keepdim=True) * torch.stack([angle.cos(), angle.sin()], dim=1)
-    bend = truth[:, CENTRE] - (truth[:, START] + truth[:, END]) / 2
-    pixels = (described[:, 1:7] - torch.cat([truth[:, CENTRE], axis, bend], dim=1)).abs()
-    pixels = pixels[:, :2].sum(1) + 0.4 * pixels[:, 2:].sum(1)
-    return 0.7 * pixels / _size(truth) + (described[:, 7] - truth[:, RADIUS].log()).abs()

@@ -21,6 +21,7 @@ from fmolib.cli.common import (
     final_name,
     finish,
     new_name,
+    parse_numbers,
     progress_bar,
     reporting_interrupts,
 )
@@ -33,6 +34,8 @@ def track(
     out_dir: Annotated[Path | None, Option(help="A folder for many videos' tracks. Finished ones are skipped.")] = None,
     format: Annotated[str, Option(help="csv, tracknet, fmo, mot or cvat.")] = "csv",
     video: Overlay = None,
+    at: Annotated[list[str] | None, Option(help="FRAME,X,Y of the ball that you mean. May be repeated.")] = None,
+    region: Annotated[str | None, Option(help="x,y,w,h: the only part of the picture to report a ball in.")] = None,
     model: Weights = None,
     tracker: Annotated[str | None, Option(help="linker or kalman. Default: the model's own.")] = None,
     fps: Fps = None,
@@ -53,7 +56,11 @@ def track(
         "start": start,
         "end": end,
         "device": device,
+        "at": [tuple(parse_numbers("at", hint, 3)) for hint in at or ()],
+        "region": tuple(parse_numbers("region", region, 4)) if region else None,
     }
+    if at and len(sources) > 1:
+        raise fmolib.InputError("--at points into one video, so it cannot go with several")
     if out_dir:
         if out or video:
             raise fmolib.InputError("--out and --video name one file each, so they cannot go with --out-dir")

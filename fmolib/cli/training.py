@@ -16,16 +16,18 @@ if TYPE_CHECKING:
 def adapt(
     videos: Annotated[list[Path], Argument(help="Footage from your venue, with a ball in play.")],
     out: Annotated[Path, Option(help="The .safetensors file, for `fmo track --model`.")],
+    labels: Annotated[list[Path] | None, Option(help="A label file or corrected track; one for each video.")] = None,
     ball: Annotated[Path | None, Option(help="A photo of an unusual ball, cropped to it.")] = None,
     model: Annotated[str, Option(help="The weights to start from.")] = "streaknet",
     steps: Annotated[int | None, Option(help="Default: a few minutes' worth.")] = None,
     device: Device = None,
 ) -> None:
-    """Fine-tune the default tracker on your own footage, with no labels."""
+    """Fine-tune the default tracker on your own footage."""
     with progress_bar("adapting", "step") as progress:
         result = fmolib.adapt(
             videos,
             out,
+            labels=labels or (),
             ball=ball,
             weights=model,
             steps=steps,
@@ -39,9 +41,10 @@ def train(
     out: Annotated[Path, Option(help="The .safetensors file. Repeat an interrupted command to resume it.")],
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
     recipe: Annotated[
-        str, Option(help="enet-small, enet-large, streaknet, or its rounds streaknet-1 to -4.")
+        str, Option(help="enet-small, enet-large, streaknet, its rounds streaknet-1 to -3, judge or matcher.")
     ] = "enet-small",
     start: Annotated[str | None, Option(help="Weights to fine-tune. Default: the recipe's.")] = None,
+    miner: Annotated[str | None, Option(help="StreakNet weights that mine the footage. Default: --start.")] = None,
     data: Annotated[Path | None, Option(help="The downloaded data, for the recipe's own footage.")] = None,
     backgrounds: Annotated[list[Path] | None, Option(help="A folder of videos. Default: drawn courts.")] = None,
     balls: Annotated[Path | None, Option(help="A folder of ball photos. Default: drawn balls.")] = None,
@@ -65,6 +68,7 @@ def train(
             out,
             steps=steps,
             start=start,
+            miner=miner,
             data=data,
             backgrounds=folders,
             balls=balls,

@@ -15,6 +15,7 @@ Colour = tuple[int, int, int]
 COLOURS: dict[str, Colour] = {
     "truth": (60, 220, 90),
     "seen": (255, 70, 200),
+    "followed": (170, 120, 255),
     "bridged": (255, 170, 30),
     "resting": (60, 200, 255),
     "candidate": (255, 255, 255),

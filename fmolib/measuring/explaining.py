@@ -11,7 +11,7 @@ from fmolib.measuring import in_picture, network
 from fmolib.measuring.court import View
 from fmolib.measuring.events import Event, explain
 from fmolib.measuring.in_space import Estimates, estimate
-from fmolib.measuring.rallies import Moment
+from fmolib.measuring.rallies import TimedEvent
 from fmolib.measuring.scale import Scale, free_flights
 from fmolib.measuring.sightings import Sightings
 from fmolib.measuring.sports import Sport
@@ -46,7 +46,7 @@ class Account:
         sped_up: Whether the speeds are those of a clip filmed at 25 fps and played at 30.
     """
 
-    moments: list[Moment] = field(default_factory=list)
+    moments: list[TimedEvent] = field(default_factory=list)
     speeds: list[pd.DataFrame] = field(default_factory=list)
     flights: list[Row] = field(default_factory=list)
     odd_gravity: list[tuple[float, float, float]] = field(default_factory=list)
@@ -72,7 +72,7 @@ def likeliest(views: list[View], stretches: list[Sightings], venue: Venue) -> Vi
 
 def account_of(stretches: list[Sightings], venue: Venue) -> Account:
     account, height = Account(), min(venue.size)
-    to_fit: list[tuple[Sightings, list[Moment], pd.DataFrame]] = []
+    to_fit: list[tuple[Sightings, list[TimedEvent], pd.DataFrame]] = []
     for seen in stretches:
         view, scale = (venue.view, venue.scale) if seen.shot == venue.main_shot else (None, None)
         sport = venue.sport if venue.sport and venue.sport.rules else None
@@ -94,11 +94,11 @@ def account_of(stretches: list[Sightings], venue: Venue) -> Account:
 
 def _moment(
     event: Event, pixel: list[float], px_per_s: float, seen: Sightings, poses: Mapping[int, CameraPose]
-) -> Moment:
+) -> TimedEvent:
     frame = float(np.interp(event.time_s, seen.times, seen.frames))
     track = seen.tracks[min(int(np.searchsorted(seen.times, event.time_s)), len(seen) - 1)]
     in_frame = warp_points([(pixel[0], pixel[1])], poses.get(round(frame), CameraPose()).homography)[0]
-    return Moment(event, frame, int(track), in_frame, px_per_s)
+    return TimedEvent(event, frame, int(track), in_frame, px_per_s)
 
 
 def _speeds(events: list[Event], seen: Sightings, height: int, scale: Scale | None, flights_only: bool) -> pd.DataFrame:
@@ -115,7 +115,7 @@ def _speeds(events: list[Event], seen: Sightings, height: int, scale: Scale | No
 
 def _add_depth(
     account: Account,
-    parts: list[tuple[Sightings, list[Moment], pd.DataFrame]],
+    parts: list[tuple[Sightings, list[TimedEvent], pd.DataFrame]],
     view: View,
     poses: Mapping[int, CameraPose],
 ) -> None:
@@ -138,7 +138,7 @@ def _add_depth(
     account.evidence, account.sped_up = estimates.evidence, estimates.sped_up
 
 
-def _place(moments: list[Moment], estimates: Estimates, seen: Sightings) -> None:
+def _place(moments: list[TimedEvent], estimates: Estimates, seen: Sightings) -> None:
     speeds, errors = estimates.speed(np.arange(len(moments)), estimates.times)
     frames = np.interp(estimates.times, seen.times, seen.frames)
     for at, moment in enumerate(moments):

@@ -16,7 +16,7 @@ LEAST_CROSSING = 0.08  # in lengths of the court; a ball that travels less along
 
 
 @dataclass
-class Moment:
+class TimedEvent:
     """An event, with all that is known of it. `pixel` is in its own frame's picture; the speeds are just after it."""
 
     event: Event
@@ -40,9 +40,9 @@ class Moment:
         return not np.isnan(self.place[0])
 
 
-def split_rallies(moments: list[Moment], sport: Sport | None) -> list[list[Moment]]:
+def split_rallies(moments: list[TimedEvent], sport: Sport | None) -> list[list[TimedEvent]]:
     """A rally starts with a serve, after a pause, or with the first stroke after the ball has gone dead."""
-    rallies: list[list[Moment]] = []
+    rallies: list[list[TimedEvent]] = []
     bounces, allowed = 0, sport.rules.bounces + 1 if sport and sport.rules else math.inf
     for before, moment in pairwise([None, *moments]):
         assert moment
@@ -54,13 +54,13 @@ def split_rallies(moments: list[Moment], sport: Sport | None) -> list[list[Momen
     return rallies
 
 
-def split_shots(rally: list[Moment]) -> list[list[Moment]]:
+def split_shots(rally: list[TimedEvent]) -> list[list[TimedEvent]]:
     """Each stroke with what follows it. The first may lack its stroke, if that was not seen."""
     strokes = [at for at, moment in enumerate(rally) if at and moment.kind in STROKES]
     return [rally[start:stop] for start, stop in pairwise([0, *strokes, len(rally)])]
 
 
-def landing_of(shot: list[Moment], sport: Sport | None) -> Moment | None:
+def landing_of(shot: list[TimedEvent], sport: Sport | None) -> TimedEvent | None:
     """The bounce that decides a shot: its first, or a table-tennis serve's second."""
     bounces = [moment for moment in shot if moment.kind == "bounce"]
     twice = bool(sport and sport.rules and sport.rules.serve_bounces_first)
@@ -68,7 +68,7 @@ def landing_of(shot: list[Moment], sport: Sport | None) -> Moment | None:
     return next(iter(bounces[1:] if twice and (shot[0].kind == "serve" or on_own_side) else bounces), None)
 
 
-def call_shot(shot: list[Moment], sport: Sport) -> str | None:
+def call_shot(shot: list[TimedEvent], sport: Sport) -> str | None:
     """Give the shot's landing its call, and return the shot's own: that call, `net`, or None if it cannot be told."""
     for bounce in (moment for moment in shot if moment.kind == "bounce" and moment.placed):
         verdict = call(bounce.place[:2], bounce.covariance[:2, :2], whole_court(sport), sport.ball.touch_m)
@@ -94,7 +94,7 @@ def call_shot(shot: list[Moment], sport: Sport) -> str | None:
     return landing.call.call
 
 
-def _sent_over_the_net(start: Moment, landing: Moment, sport: Sport) -> bool:
+def _sent_over_the_net(start: TimedEvent, landing: TimedEvent, sport: Sport) -> bool:
     """Whether the ball came from the net, unlike one that is bounced beside the court or played on the next."""
     (x0, y0), (x1, y1) = start.place[:2], landing.place[:2]
     if (y1 - y0) * np.sign(y1) < LEAST_CROSSING * sport.length_m or (start.kind in STROKES and y0 * y1 > 0):
@@ -102,12 +102,12 @@ def _sent_over_the_net(start: Moment, landing: Moment, sport: Sport) -> bool:
     return abs(x0 + (x1 - x0) * y0 / (y0 - y1)) < 0.9 * sport.width_m
 
 
-def _at_the_net(stop: Moment, sport: Sport) -> bool:
+def _at_the_net(stop: TimedEvent, sport: Sport) -> bool:
     x, y, z = stop.place
     return abs(x) < 0.7 * sport.width_m and abs(y) < LEAST_CROSSING * sport.length_m and z < 1.3 * sport.net_m
 
 
-def _falls_past_the_table(shot: list[Moment], sport: Sport) -> bool:
+def _falls_past_the_table(shot: list[TimedEvent], sport: Sport) -> bool:
     """A ball that misses a table has no bounce, but drops below its top."""
     if len(shot) < 2 or shot[0].kind not in STROKES or not shot[0].event.flies or sport.name != "table-tennis":
         return False

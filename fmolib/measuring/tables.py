@@ -8,7 +8,7 @@ import pandas as pd
 
 from fmolib.measuring.court import View
 from fmolib.measuring.events import STROKES
-from fmolib.measuring.rallies import Moment, call_shot, landing_of, split_rallies, split_shots
+from fmolib.measuring.rallies import TimedEvent, call_shot, landing_of, split_rallies, split_shots
 from fmolib.measuring.sports import Sport
 
 Row = dict[str, Any]
@@ -41,7 +41,9 @@ def as_table(rows: Iterable[Row] | pd.DataFrame, columns: Iterable[str], **types
     return table.round({name: DECIMALS.get(name, 2) for name in table})
 
 
-def play_rows(moments: list[Moment], sport: Sport | None, view: View | None) -> tuple[list[Row], list[Row], list[Row]]:
+def play_rows(
+    moments: list[TimedEvent], sport: Sport | None, view: View | None
+) -> tuple[list[Row], list[Row], list[Row]]:
     """The events, shots and rallies of the ball in play. Shots and rallies count from 1."""
     events: list[Row] = []
     shots: list[Row] = []
@@ -63,7 +65,7 @@ def play_rows(moments: list[Moment], sport: Sport | None, view: View | None) -> 
     return events, shots, rallies
 
 
-def event_rows(moments: list[Moment]) -> list[Row]:
+def event_rows(moments: list[TimedEvent]) -> list[Row]:
     return [
         {"kind": "bounce" if moment.kind == "bounce" else "hit", "x": moment.pixel[0], "y": moment.pixel[1]}
         | {"track": moment.track, "px_per_s": moment.px_per_s}
@@ -74,18 +76,18 @@ def event_rows(moments: list[Moment]) -> list[Row]:
     ]
 
 
-def _when_and_how_fast(moment: Moment) -> Row:
+def _when_and_how_fast(moment: TimedEvent) -> Row:
     speed = dict(zip(SPEED, (moment.km_per_h, moment.km_per_h_error)))
     return {"frame": moment.frame, "time_s": moment.event.time_s} | speed
 
 
-def _where(bounce: Moment) -> Row:
+def _where(bounce: TimedEvent) -> Row:
     if not bounce.call:
         return {}
     return dict(zip(LANDING, (*bounce.place[:2], bounce.call.inside_m, bounce.call.margin_m, bounce.call.call or None)))
 
 
-def _shot_row(shot: list[Moment], sport: Sport | None, view: View | None) -> Row:
+def _shot_row(shot: list[TimedEvent], sport: Sport | None, view: View | None) -> Row:
     stroke, landing = shot[0], landing_of(shot, sport)
     row = _when_and_how_fast(stroke) | {"serve": stroke.kind == "serve"}
     if view and view.court.rules:
@@ -97,7 +99,7 @@ def _shot_row(shot: list[Moment], sport: Sport | None, view: View | None) -> Row
     return row
 
 
-def _rally_row(rally: list[Moment], shots: list[Row]) -> Row:
+def _rally_row(rally: list[TimedEvent], shots: list[Row]) -> Row:
     speeds = [shot["km_per_h"] for shot in shots if not math.isnan(shot["km_per_h"])]
     return {
         **{"start_frame": round(rally[0].frame), "end_frame": round(rally[-1].frame)},

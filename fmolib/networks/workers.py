@@ -11,6 +11,12 @@ Runner = Callable[[Callable, Iterable], Iterator]  # like `map`
 MAX_WORKERS = 4  # one decoder cannot feed more, and each holds its own activations
 
 
+def use_threads(count: int) -> None:
+    """For torch's operations on this thread."""
+    if torch.get_num_threads() != count:  # asking first also sets a new thread up, which would undo the next line
+        torch.set_num_threads(count)  # this forgets the thread's compiled kernels
+
+
 def in_turn(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     return map(torch.inference_mode()(work), jobs)
 
@@ -25,12 +31,8 @@ def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch
     threads = torch.get_num_threads()
     workers = 1 if device.type == "mps" else min(threads, MAX_WORKERS)
 
-    def start_worker() -> None:
-        torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
-        torch.set_num_threads(threads // workers)
-
     try:
-        pool = ThreadPoolExecutor(workers, initializer=start_worker)
+        pool = ThreadPoolExecutor(workers, initializer=use_threads, initargs=(threads // workers,))
         yield from mapped_ahead(torch.inference_mode()(work), jobs, pool, 2 * workers)
     finally:
         torch.set_num_threads(threads)

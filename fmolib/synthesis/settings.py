@@ -18,30 +18,21 @@ class Settings:
     # Backgrounds. Departure: the paper uses medians alone (median_share=1), which teach that whatever moves is a ball.
     median_share: float = 0.15
     busy_share: float = 0.7  # crops centred on motion
-    real_ball_share: float = 0.0  # crops centred on a real ball, where some are known
-    decoy_share: float = 0.0  # crops centred on something that an earlier network took for a ball
-    flicker_share: float = 0.0  # crops whose brightness changes from frame to frame
     pan_share: float = 0.15  # crops that slide, as if the camera turned
-    warp_share: float = 0.0  # crops that are turned and zoomed
     recolour_share: float = 0.5
 
     # Objects. Departure: the paper tints white balls in bright colours (colour_shares=(0, 0, 1, 0)).
     balls: tuple[int, int] = (1, 3)
     empty_share: float = 0.1
-    crowded_share: float = 0.0  # balls that pass the spot that the crop was centred on
     shape_shares: tuple[float, ...] = (0.5, 0.1, 0.35, 0.05)  # ball, patterned, shuttlecock, disc
     colour_shares: tuple[float, ...] = (0.45, 0.3, 0.17, 0.08)  # white, yellow, any bright, any
     radius_px: Range = (1.0, 3.5)
-    large_share: float = 0.0
-    large_radius_px: Range = (3.5, 13.0)
-    large_colour_shares: tuple[float, ...] | None = None  # where they differ from small objects'
     brightness: Range = (0.8, 1.4)  # b of eq. 1
     shade_share: float = 0.25  # objects in poor light
     shadow_share: float = 0.0  # objects that cast a shadow, which moves like them and is not one
 
     # Motion, in pixels a frame.
     speed_px: Range = (4.0, 45.0)
-    large_speed_px: Range = (4.0, 55.0)
     slow_share: float = 0.15
     slow_speed_px: Range = (1.5, 5.0)
     drag: Range = (0.005, 0.25)  # per metre

@@ -52,6 +52,9 @@ def draw_template(shape: str, rng: np.random.Generator) -> Floats:
     return np.dstack([colour * opacity[..., None], opacity]).astype(np.float32)
 
 
+DISC = draw_template("ball", np.random.default_rng(0))
+
+
 def read_templates(photos: PathLike) -> list[Floats]:
     """Templates from a photo or a folder of them. Transparency gives the outline, or else the ball fills it."""
     templates = []

@@ -14,7 +14,7 @@ from fmolib.synthesis.samples import Generator
 from fmolib.synthesis.settings import Settings
 from fmolib.synthesis.sprites import read_templates
 
-MAX_FOOTAGE_BYTES = 8e9
+MAX_FOOTAGE_BYTES = 10e9
 
 
 class Sampler(Protocol):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from fmolib.networks.devices import fast_dtype
+from fmolib.networks.workers import use_threads
 from fmolib.threads import mapped_ahead
 from fmolib.training import distributed
 from fmolib.training.recipe import Recipe, Sampler
@@ -46,8 +47,8 @@ def on_one_thread() -> Iterator[None]:
     program displaces one of them, a step takes ten times as long or more. To use more cores, use torchrun.
     """
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    use_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        use_threads(threads)

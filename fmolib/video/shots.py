@@ -8,7 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fmolib.streaks import NO_MOTION, CameraPose, Floats, Pixels, resized_homography
+from fmolib.streaks import NO_MOTION, CameraPose, Floats, Pixels, resized_homography, translation
+from fmolib.video.borders import CroppedFrame
 from fmolib.video.frames import Frame, fit_size
 from fmolib.video.motion import PIXELS, camera_motion, changed_share, corner_shift, halved, is_quiet, is_same_scene
 
@@ -39,17 +40,29 @@ class CameraLog:
         self._spacing = 1
 
     def watch(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Frames that are cut from larger ones are logged as those. Each further call starts another shot."""
+        first_shot, last, pose = max(self.poses, default=-1) + 1, None, CameraPose()
         for frame in with_camera(frames):
             if len(self.poses) % self._spacing == 0:
-                self._kept.append(frame)
+                self._kept.append(frame.whole if isinstance(frame, CroppedFrame) else frame)
             if len(self._kept) > MAX_STILLS:
                 self._kept, self._spacing = self._kept[::2], 2 * self._spacing
-            self.poses[frame.index] = frame.camera
+            if frame.camera is not last:
+                last, pose = frame.camera, CameraPose(frame.camera.shot or first_shot, _in_whole(frame))
+            self.poses[frame.index] = pose
             yield frame
 
     def stills(self) -> dict[int, Pixels]:
         """By frame, a few RGB pictures spread evenly over the video, shrunk if they are larger than 720p."""
         return {frame.index: still_of(frame) for frame in self._kept}
+
+
+def _in_whole(frame: Frame) -> Floats:
+    """The camera's homography in the pixels of the frame that this one was cut from."""
+    if not (frame.camera.moved and isinstance(frame, CroppedFrame)):
+        return frame.camera.homography
+    shift = translation(*frame.box[:2])
+    return shift @ frame.camera.homography @ np.linalg.inv(shift)
 
 
 def still_of(frame: Frame) -> Pixels:

@@ -1,0 +1,1 @@
+"""What the default tracker's networks learn from: painted balls, and what earlier networks found in footage."""
