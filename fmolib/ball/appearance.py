@@ -18,7 +18,7 @@ from fmolib.streaks import NO_MOTION, Floats, Pixels, Point, Streak
 
 TEMPLATES = 6
 LEAST_GAP = 3  # frames; a shorter gap is bridged as well as it could be followed
-PATCH_SIDES = 48, 64, 88  # in the matcher's pixels; only a few, since each new shape compiles new kernels
+PATCH_SIDES = 48, 72, 112  # in the matcher's pixels; only a few, since each new shape compiles new kernels
 MAX_FOLLOW_S = 10.0  # past its last flight, unless the user named the ball
 SMOOTHING = 0.3  # how much of its radius and its look each sighting replaces
 CLICKED_RADII = np.geomspace(0.003, 0.1, 12)  # the sizes that are tried for a named ball, in picture heights

@@ -53,9 +53,9 @@ def distinct_pictures(frames: Iterable[Frame], pixels: int) -> Iterator[Prepared
     usually_changed = FIRST_USUAL_SHARE
     showings: deque[int] = deque(maxlen=10)  # for how many frames each recent picture was shown
     for frame in frames:
-        planes, clock_s = frame.yuv(fit_size(frame.size, pixels, 2 * COARSE)), frame.time_s
-        planes = _relit(planes, last.planes[0]) if last else planes
-        small = [halved(planes[0]), *planes[1:]]
+        size, clock_s = fit_size(frame.size, pixels, 2 * COARSE), frame.time_s
+        planes = _relit(frame.yuv(size), last.planes[0]) if last else frame.yuv(size)
+        small = [frame.half_luma(size) if planes is frame.yuv(size) else halved(planes[0]), *planes[1:]]
         if last:
             changed = max(map(changed_share, last_small, small))  # in any plane: a ball may be as bright as its wall
             if is_repeat(changed, usually_changed) and len(last.shown) <= MAX_REPEATS and not last.cut:

@@ -47,7 +47,10 @@ def without_bars(frames: Iterable[Frame]) -> Iterator[tuple[Box, Iterator[Frame]
             if box == (0, 0, *frame.size):
                 yield box, frame
             else:
-                yield box, CroppedFrame(**vars(replace(frame, size=box[2:], _planes={})), whole=frame, box=box)
+                yield (
+                    box,
+                    CroppedFrame(**vars(replace(frame, size=box[2:], _planes={}, _halves={})), whole=frame, box=box),
+                )
 
     for box, stretch in groupby(boxed(), key=lambda pair: pair[0]):
         yield box, (frame for _, frame in stretch)

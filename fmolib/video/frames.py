@@ -10,6 +10,7 @@ from av.video.reformatter import VideoReformatter
 from fmolib.errors import InputError
 from fmolib.streaks import CameraPose, Pixels, Size
 from fmolib.video.colours import as_bt601, as_ordinary_rgb, needs_mapping, yuv_planes
+from fmolib.video.motion import halved
 
 MAX_PIXELS = 8192 * 4320
 
@@ -36,6 +37,7 @@ class Frame:
     camera: CameraPose = CameraPose()
     cut: bool = False
     _planes: dict[Size, list[Pixels]] = field(default_factory=dict, repr=False)
+    _halves: dict[Size, Pixels] = field(default_factory=dict, repr=False)
 
     def rgb(self, size: Size | None = None) -> Pixels:
         """(H, W, 3) upright RGB, at `size` or else the original size."""
@@ -47,6 +49,12 @@ class Frame:
         if size not in self._planes:  # the camera's estimate and the network ask for the same ones
             self._planes[size] = self._yuv(size)
         return self._planes[size]
+
+    def half_luma(self, size: Size) -> Pixels:
+        """Y of `yuv`, at half of each side."""
+        if size not in self._halves:
+            self._halves[size] = halved(self.yuv(size)[0])
+        return self._halves[size]
 
     def _yuv(self, size: Size) -> list[Pixels]:
         if needs_mapping(*self._colours):

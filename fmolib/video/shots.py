@@ -11,7 +11,7 @@ import numpy as np
 from fmolib.streaks import NO_MOTION, CameraPose, Floats, Pixels, resized_homography, translation
 from fmolib.video.borders import CroppedFrame
 from fmolib.video.frames import Frame, fit_size
-from fmolib.video.motion import PIXELS, camera_motion, changed_share, corner_shift, halved, is_quiet, is_same_scene
+from fmolib.video.motion import PIXELS, camera_motion, changed_share, corner_shift, is_quiet, is_same_scene
 
 PLAIN_CHANGE = 4  # grey levels; a picture with no texture that changes by less is still the same shot
 MAX_MATCH_SHIFT = 0.06  # in picture widths; past it, two pictures share too little to match well
@@ -74,7 +74,7 @@ def with_camera(frames: Iterable[Frame]) -> Iterator[Frame]:
     matcher, before, small_pose = None, None, None
     changes = deque([0.0], maxlen=3)
     for frame in frames:
-        luma, cut = halved(frame.yuv(fit_size(frame.size, 4 * PIXELS))[0]), False
+        luma, cut = frame.half_luma(fit_size(frame.size, 4 * PIXELS)), False
         if matcher is None or before is None:
             matcher = _KeyframeMatcher(luma)
         else:
