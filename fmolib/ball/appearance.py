@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from fmolib.ball.chains import STUDENT, LinkerSettings
-from fmolib.ball.matcher import RADIUS_PX, TEMPLATE_PX, Matcher, zoom_for
+from fmolib.ball.matcher import TEMPLATE_PX, Matcher, zoom_for
 from fmolib.ball.nodes import FRAME_S, Appearance, Moment, Node, usual_radius
 from fmolib.ball.patches import cut_patch
 from fmolib.streaks import NO_MOTION, Floats, Pixels, Point, Streak
@@ -133,8 +133,7 @@ class LookFollower:
             match = self._match(moment, position + velocity * seconds / 2, radius, spread, vector, appearance.elsewhere)
             # The wider the search, the more places there are for a look-alike.
             logit = match.logit - settings.sure_match - math.log(spread / settings.spread(radius, FRAME_S, 0))
-            # A speck shows no shape, and is followed wrongly for long once it is mistaken.
-            logit += settings.speck_cost * math.log(radius * _scale(moment, radius) / RADIUS_PX)
+            logit -= settings.speck_penalty(radius)
             if logit + settings.trust < 0 or not moment.shows(match.position):
                 continue
             velocity, position, clock_s = (match.position - position) / seconds, match.position, moment.clock_s

@@ -35,7 +35,8 @@ class LinkerSettings:
     sure_verdict: float = 3.0  # the confidence that some part of a flight must have; the rest needs only even odds
     resuming_bonus: float = 1.0  # how much less will do while a ball is known to be in play
     sure_match: float = -1.0  # the matcher's own odds are for a ball anywhere in a patch, not where it is expected
-    speck_cost: float = 4.0  # what a match loses for each log of the ball's size below the matcher's own
+    speck_radius: float = 0.0046  # a smaller thing shows no shape, so a stain or a far road marking looks like it
+    speck_cost: float = 4.0  # the further evidence that it needs, for each log of its size below that
     start_cost: float = 9.0
     gap_cost: float = 0.7  # the detector misses about half the frames that are hard
     hit_cost: float = 5.0  # a hit or bounce: any change of velocity
@@ -46,6 +47,9 @@ class LinkerSettings:
     position_noise: float = 0.004
     acceleration: float = 3.0
     turn: float = 0.2  # the share of its velocity that a ball may lose or turn in a step
+
+    def speck_penalty(self, radius: float) -> float:
+        return self.speck_cost * max(log(self.speck_radius / radius), 0)
 
     def spread(self, radius: float, seconds: float, travel: float) -> float:
         """About how far a ball in free flight ends from where its velocity led, after travelling this far."""

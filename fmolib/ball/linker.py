@@ -73,6 +73,10 @@ class _Linker:
         self.numbers = itertools.count(1)
         self.named_ball: Appearance | None = None
 
+    @property
+    def has_pictures(self) -> bool:
+        return any(moment.planes for moment in self.moments)
+
     def add(self, moment: Moment) -> Iterator[TrackPoint]:
         if moment.cut:
             yield from self.report(len(self.moments))
@@ -129,7 +133,7 @@ class _Linker:
         for node in (node for nodes in candidates for node in nodes):
             node.judged_from = None
         chains = list(all_chains(candidates, lambda node: node.logit + settings.trust, settings))
-        if any(moment.planes for moment in self.moments):
+        if self.has_pictures:
             self.judge.judge(chains)
         else:
             judge_by_travel(chains, settings)
@@ -142,10 +146,13 @@ class _Linker:
         # What a chain reached by a leap may be something else, so it must stand by itself.
         runs = (run for chain in chains for run in between_leaps(chain, settings) if len(chain) > len(run) > 2)
         if strays := {
-            node for run in runs if not _passes(run, settings.sure_verdict - settings.resuming_bonus) for node in run
+            node
+            for run in runs
+            if not self._passes(run, settings.sure_verdict - settings.resuming_bonus)
+            for node in run
         }:
             chains = list(all_chains([[n for n in nodes if n not in strays] for nodes in frames], self._gain, settings))
-        sure = [chain for chain in chains if _passes(chain, settings.sure_verdict)]
+        sure = [chain for chain in chains if self._passes(chain, settings.sure_verdict)]
         if sure:
             self.in_play = max(sure, key=len)
         flights: list[LinkedFlight] = []
@@ -154,6 +161,14 @@ class _Linker:
             track = next((node.track for node in reversed(chain) if node.track and node.track not in in_use), 0)
             flights.append(LinkedFlight(chain, settings, track, self._standing(chain)))
         return flights
+
+    def _confidence(self, node: Node) -> float:
+        """The mean of the detector's log odds and the judge's, since each has clutter that fools it alone."""
+        return (node.logit + node.verdict) / 2 - self.settings.speck_penalty(node.radius)
+
+    def _passes(self, nodes: list[Node], bar: float) -> bool:
+        """Whether some of them were reported, matched or named, or have more than this confidence."""
+        return not self.has_pictures or any(n.track or n.appearance or self._confidence(n) > bar for n in nodes)
 
     def _gain(self, node: Node) -> float:
         return node.verdict + self.favour
@@ -171,8 +186,7 @@ class _Linker:
         ]
         return (
             not rivals
-            and max(node.confidence for node in chain) - resize
-            > self.settings.sure_verdict - self.settings.resuming_bonus
+            and max(map(self._confidence, chain)) - resize > self.settings.sure_verdict - self.settings.resuming_bonus
         )
 
     def _standing(self, chain: list[Node]) -> Standing:
@@ -204,8 +218,3 @@ class _Linker:
         for moment in self.moments[:first_kept]:
             moment.nodes.clear()  # they point back at it, which would keep its picture until a collection
         self.moments, self.reported = self.moments[first_kept:], self.reported - first_kept
-
-
-def _passes(nodes: list[Node], bar: float) -> bool:
-    """Whether some of them were reported, matched or named, or have more than this confidence."""
-    return any(node.track or node.appearance or node.confidence > bar for node in nodes)

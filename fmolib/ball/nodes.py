@@ -102,11 +102,6 @@ class Node:
     searched: tuple[int, ...] = ()
     surroundings: tuple[complex, list[float]] | None = None
 
-    @property
-    def confidence(self) -> float:
-        """The mean of the detector's log odds and the judge's. Each has clutter that fools it alone."""
-        return (self.logit + self.verdict) / 2
-
     def covers(self, position: complex, spare: float = 0) -> bool:
         return abs(position - self.position) < self.radius + abs(self.axis) / 2 + spare
 
