@@ -163,8 +163,9 @@ class _Linker:
         return flights
 
     def _confidence(self, node: Node) -> float:
-        """The mean of the detector's log odds and the judge's, since each has clutter that fools it alone."""
-        return (node.logit + node.verdict) / 2 - self.settings.speck_penalty(node.radius)
+        """The mean of the detector's log odds and the judge's; for a speck, which fools either alone, the lesser."""
+        mean, lesser = (node.logit + node.verdict) / 2, min(node.logit, node.verdict)
+        return max(mean - self.settings.speck_penalty(node.radius), lesser)
 
     def _passes(self, nodes: list[Node], bar: float) -> bool:
         """Whether some of them were reported, matched or named, or have more than this confidence."""

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import fmolib
-from fmolib.cli.common import Device, End, Fps, Start, Weights, new_name, parse_numbers, progress_bar, summarise
+from fmolib.cli.common import (
+    Device,
+    End,
+    Fps,
+    Start,
+    Weights,
+    final_name,
+    new_name,
+    parse_numbers,
+    progress_bar,
+    summarise,
+)
 from fmolib.files import check_targets
 
 if TYPE_CHECKING:
@@ -52,17 +63,18 @@ def measure(
         raise fmolib.InputError("--lines needs a video or --corners")
     points, stick = _points(parse_numbers("corners", corners, 8) if corners else []), _stick(scale)
     found = fmolib.load(track, source, size=_size(size), fps=fps) if track else None
-    clip, out = found.video if found else Video(named), out or new_name(named, "events", ".csv")
+    clip = found.video if found else Video(named)
     check_request(clip.size, court, points, stick)
-    written = out, shots, rallies, speeds, flights, plot, lines
-    check_targets(*written, inputs=[*clip.files, model, track])
+    others = shots, rallies, speeds, flights, plot, lines
+    check_targets(out or new_name(named, "events", ".csv"), *others, inputs=[*clip.files, model, track])
     with progress_bar("tracking") as progress:
         options: dict[str, Any] = {"fps": fps, "start": start, "end": end, "device": device, "progress": progress}
         found = found or fmolib.track(named, model, **options)
     with progress_bar("measuring") as progress:
         result = found.measure(court, points, progress, scale=stick)
-    result.save(out, speeds, plot, shots=shots, rallies=rallies, flights=flights, lines=lines)
-    summarise(named, repr(result), *written)
+    with final_name(out, named, "events", ".csv") as events:
+        result.save(events, speeds, plot, shots=shots, rallies=rallies, flights=flights, lines=lines)
+    summarise(named, repr(result), events, *others)
 
 
 def _points(numbers: list[float]) -> "list[Point]":
