@@ -1,7 +1,9 @@
 """What each labelled clip loses when it is changed in ways that should not matter, and false alarms likewise."""
 
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -27,7 +29,7 @@ def changed(video, change):
     if change == "mirrored":
         pictures, back = [cv2.flip(each, 1) for each in pictures], translation(width - 1, 0) @ np.diag([-1.0, 1, 1])
     if change == "hue turned":
-        pictures = [each[..., [2, 0, 1]] for each in pictures]  # by 120°
+        pictures = [cv2.transform(each, np.eye(3)[[2, 0, 1]]) for each in pictures]  # by 120°
     if change == "cropped":
         left, top = (round(side * (1 - KEPT) / 2) for side in video.size)
         pictures, back = [each[top:-top, left:-left] for each in pictures], translation(left, top)
@@ -68,6 +70,12 @@ def f1(clip, change):
     return metrics.score(labels_of(points, video.size, False), truth, protocol, video.size).f1
 
 
+def losses(clip):
+    row = {change or "as filmed": round(f1(clip, change), 1) for change in ("", *CHANGES)}
+    print(clip.name, *row.values(), flush=True)
+    return row | {"largest loss": round(row["as filmed"] - min(row.values()), 1)}
+
+
 def false_alarms(source):
     video, hand = Video(source), CONDITIONS["hand-held"]
     pictures = [frame.rgb() for frame in video]
@@ -93,11 +101,9 @@ if __name__ == "__main__":
         "`make benchmark`, on clips with no ball. The hand is simulated.",
     )
 
-    rows = {}
-    for clip in [*rallies(), *datasets.labelled_clips("sports"), *datasets.labelled_clips("streaks")]:
-        row = {change or "as filmed": round(f1(clip, change), 1) for change in ("", *CHANGES)}
-        rows[clip.name] = row | {"largest loss": round(row["as filmed"] - min(row.values()), 1)}
-        print(clip.name, *rows[clip.name].values(), flush=True)
+    clips = [*rallies(), *datasets.labelled_clips("sports"), *datasets.labelled_clips("streaks")]
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        rows = dict(zip((clip.name for clip in clips), pool.map(losses, clips)))
     method = (
         f"`make benchmark`; F1 by `strict` for the rallies and by `centre` for the rest. The crop keeps {KEPT:.0%} of "
         "each side, hues turn by 120°, and re-encoding is H.264 at CRF 26."

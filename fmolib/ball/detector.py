@@ -23,7 +23,7 @@ from fmolib.video import Frame
 from fmolib.video.motion import halved
 
 LEAST_SCORE = 0.1  # below it, the linker would rather bridge a gap
-FINE_LOOKS, COARSE_LOOKS = 8, 2
+FINE_LOOKS, COARSE_LOOKS = 8, 4
 LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale's business
 
 
