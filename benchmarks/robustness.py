@@ -25,11 +25,11 @@ CHANGES = ("mirrored", "hue turned", "cropped", "half the rate", "re-encoded")
 def changed(video, change):
     """The pictures, their rate, and the homography back to the original's pixels."""
     width, back = video.size[0], np.eye(3)
-    pictures = [frame.rgb() for frame in video]
+    pictures = [frame.rgb().copy() for frame in video]
     if change == "mirrored":
-        pictures, back = [cv2.flip(each, 1) for each in pictures], translation(width - 1, 0) @ np.diag([-1.0, 1, 1])
+        pictures, back = [cv2.flip(each, 1, each) for each in pictures], translation(width - 1, 0) @ np.diag([-1.0, 1, 1])
     if change == "hue turned":
-        pictures = [cv2.transform(each, np.eye(3)[[2, 0, 1]]) for each in pictures]  # by 120°
+        pictures = [cv2.transform(each, np.eye(3)[[2, 0, 1]], each) for each in pictures]  # by 120°
     if change == "cropped":
         left, top = (round(side * (1 - KEPT) / 2) for side in video.size)
         pictures, back = [each[top:-top, left:-left] for each in pictures], translation(left, top)
@@ -78,7 +78,7 @@ def losses(clip):
 
 def false_alarms(source):
     video, hand = Video(source), CONDITIONS["hand-held"]
-    pictures = [frame.rgb() for frame in video]
+    pictures = [frame.rgb().copy() for frame in video]
     forms = {
         "as filmed": pictures,
         "mirrored": [cv2.flip(each, 1) for each in pictures],

@@ -100,15 +100,16 @@ def test_the_nearer_game_comes_first_unless_a_hint_or_a_region_says_otherwise():
     assert errors(inside, far, range(45)).max() < 3 and inside.table.track.nunique() == 1
 
 
-def test_a_driven_ball_is_followed_and_the_clubs_swing_is_not():
+def test_a_swinging_club_is_no_ball_but_the_ball_that_it_drives_is():
     def driven(t):
         return (400 + 900 * (t - 0.5), 380 - 500 * (t - 0.5)) if 0.5 < t < 0.9 else None
 
-    frames = filmed((driven, 3, WHITE), frames=30)
-    paint_swing(frames, Swing(392 + 380j, 130j, -0.2, 0j, 0.08, 2, (6, 4), np.full(3, 200.0), np.full(3, 40.0)), 0.15)
-    track = fmolib.track(frames)
-    assert errors(track, driven, range(17, 27)).max() < 3
-    assert track.table.frame.between(12, 28).all()  # its last few frames before the ball can still join the track
+    club = Swing(392 + 380j, 130j, -0.2, 0j, 0.08, 2, (6, 4), np.full(3, 200.0), np.full(3, 40.0))
+    alone, striking = filmed(frames=30), filmed((driven, 3, WHITE), frames=30)
+    for frames in (alone, striking):
+        paint_swing(frames, club, 0.15)
+    assert fmolib.track(alone).points == []
+    assert errors(fmolib.track(striking), driven, range(17, 27)).max() < 3
 
 
 def test_nothing_found_names_the_remedy():

@@ -123,7 +123,7 @@ def test_a_ball_as_bright_as_its_background_is_no_repeat():
 def test_black_bars_change_nothing_but_the_coordinates(rally, rows, columns):
     frames = rally[0][:16]
     plain, barred = fmolib.track(frames).table, fmolib.track(np.pad(frames, ((0, 0), rows, columns, (0, 0)))).table
-    assert len(plain) == 16 and np.abs(barred[["x", "y"]] - plain[["x", "y"]] - (columns[0], rows[0])).max().max() < 0.5
+    assert len(plain) == 16 and np.abs(barred[["x", "y"]] - plain[["x", "y"]] - [columns[0], rows[0]]).max().max() < 0.5
 
 
 def test_a_black_sky_or_backdrop_is_no_bar_and_bars_may_end(rally):
