@@ -27,7 +27,10 @@ def changed(video, change):
     width, back = video.size[0], np.eye(3)
     pictures = [frame.rgb().copy() for frame in video]
     if change == "mirrored":
-        pictures, back = [cv2.flip(each, 1, each) for each in pictures], translation(width - 1, 0) @ np.diag([-1.0, 1, 1])
+        pictures, back = (
+            [cv2.flip(each, 1, each) for each in pictures],
+            translation(width - 1, 0) @ np.diag([-1.0, 1, 1]),
+        )
     if change == "hue turned":
         pictures = [cv2.transform(each, np.eye(3)[[2, 0, 1]], each) for each in pictures]  # by 120°
     if change == "cropped":
