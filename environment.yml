@@ -7,6 +7,7 @@ dependencies:
   - av>=17
   - ipyevents>=2
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - nbval
