@@ -1,9 +1,12 @@
 """Run the notebooks through papermill.
 
 `reproduce` writes the tables, the figures and an HTML copy of each notebook to reports/.
-`refresh` rewrites the outputs of the notebooks themselves. Name notebooks by number to run only those.
+`refresh` rewrites the outputs of the notebooks themselves.
+
+Name notebooks to run only those, as in `python notebooks/run.py refresh 02 notebooks/06_tracking.ipynb`.
 """
 
+import argparse
 import base64
 import sys
 import tempfile
@@ -19,6 +22,13 @@ NOTEBOOKS = Path(__file__).resolve().parent
 REPORTS = NOTEBOOKS.parent / "reports"
 
 
+def without_widgets(outputs):
+    """Each widget leaves its own picture, so the still that would stand in for it goes too."""
+    for output in outputs:
+        output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    return [output for output in outputs if not output.get("metadata", {}).get("fmolib_still")]
+
+
 def execute(path, parameters):
     """The executed notebook, without what needs a kernel or changes from run to run."""
     options = {"kernel_name": "python3", "cwd": NOTEBOOKS, "progress_bar": False}
@@ -29,8 +39,8 @@ def execute(path, parameters):
     notebook.metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+        if cell.cell_type == "code":
+            cell.outputs = without_widgets(cell.outputs)
     return nbformat.from_dict(notebook)
 
 
@@ -51,10 +61,23 @@ def refresh(path):
     nbformat.write(execute(path, {}), path)
 
 
+def choose(names):
+    """The notebooks whose file names start with any of `names`, or all of them."""
+    paths = sorted(NOTEBOOKS.glob("*.ipynb"))
+    starts = tuple(Path(name).name for name in names)
+    for start in starts:
+        if not any(path.name.startswith(start) for path in paths):
+            sys.exit(f"No notebook's name starts with {start}.")
+    return [path for path in paths if path.name.startswith(starts or "")]
+
+
 if __name__ == "__main__":
-    action, numbers = {"reproduce": publish, "refresh": refresh}[sys.argv[1]], tuple(sys.argv[2:])
-    for path in sorted(NOTEBOOKS.glob("*.ipynb")):
-        if path.name.startswith(numbers or ""):
-            started = time.perf_counter()
-            action(path)
-            print(f"{path.name}: {time.perf_counter() - started:.0f} s", flush=True)
+    actions = {"reproduce": publish, "refresh": refresh}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("action", choices=actions)
+    parser.add_argument("names", nargs="*")
+    arguments = parser.parse_args()
+    for path in choose(arguments.names):
+        started = time.perf_counter()
+        actions[arguments.action](path)
+        print(f"{path.name}: {time.perf_counter() - started:.0f} s", flush=True)

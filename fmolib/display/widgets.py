@@ -1,5 +1,6 @@
 """Controls that redraw a picture. They need the `notebooks` extra."""
 
+import base64
 import html
 import inspect
 import tempfile
@@ -10,11 +11,29 @@ from typing import Any
 import ipyevents
 import ipywidgets
 import numpy as np
+from IPython.display import display
 
 from fmolib.display.overlay import COLOURS, draw_ellipse
 from fmolib.display.pictures import Picture
 from fmolib.errors import InputError
 from fmolib.streaks import Pixels, Point
+
+# JupyterLab never falls back on a widget's other formats: once its kernel is gone, it writes "model not found". A live
+# widget's output holds elements and a dead one's only that text, so a style sheet can put the still in its place.
+DEAD_WIDGET = ".jp-OutputArea-child:has(> .jp-OutputArea-output.lm-Panel):not(:has(.jp-OutputArea-output *))"
+STILL_STYLE = f"""<style>
+{DEAD_WIDGET}:has(+ * .fmolib-still) {{ display: none }}
+{DEAD_WIDGET} + * .fmolib-still {{ display: block !important }}
+</style>"""
+
+
+def display_with_still(widget: ipywidgets.Widget, jpeg: bytes) -> None:
+    """Show a widget, and a hidden picture that replaces it when the notebook is saved and opened again."""
+    source = "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
+    still = f'<img src="{source}" alt="A still of the widget"><br><i>Run the notebook to use the controls.</i>'
+    hidden = f'{STILL_STYLE}<div class="fmolib-still" style="display: none">{still}</div>'
+    display(widget._repr_mimebundle_(), raw=True)
+    display({"text/html": hidden}, metadata={"fmolib_still": True}, raw=True)
 
 
 class Explorer(ipywidgets.VBox):
@@ -35,6 +54,9 @@ class Explorer(ipywidgets.VBox):
 
     def redraw(self, _change: object = None) -> None:
         self.image.value = self.draw(**{name: control.value for name, control in self.controls.items()})._repr_jpeg_()
+
+    def _ipython_display_(self) -> None:
+        display_with_still(self, bytes(self.image.value))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """Readers without a kernel get the picture alone."""

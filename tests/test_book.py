@@ -1,0 +1,116 @@
+"""The course's machinery: answers under test, notebooks opened again, and the HTML book."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from playwright.sync_api import expect, sync_playwright
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+PATIENCE_S = 120
+SLIDER = """
+import numpy as np
+from fmolib.display.pictures import panels
+from fmolib.display.widgets import Explorer
+Explorer(lambda grey=0.5: panels({"grey": np.full((1, 9), grey)}), grey=(0.0, 1.0, 0.1))
+"""
+
+
+def write(path, *cells):
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    nbformat.write(new_notebook(cells=list(cells), metadata={"kernelspec": kernel}), path)
+
+
+@pytest.fixture
+def page():
+    if not CHROMIUM:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(1000 * PATIENCE_S)
+        yield page
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """The address at which a JupyterLab opens lesson.ipynb in `tmp_path`."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port, token = spare.getsockname()[1], secrets.token_hex()
+    options = f"--no-browser --allow-root --ip 127.0.0.1 --port {port} --expose-app-in-browser --LabApp.news_url=None"
+    options += " --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"
+    folders = {
+        name: str(tmp_path) for name in ("JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTER_DATA_DIR")
+    }
+    environment = os.environ | folders | {"JUPYTER_TOKEN": token}
+    with subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options.split()], cwd=tmp_path, env=environment
+    ) as server:
+        try:
+            for _ in range(10 * PATIENCE_S):
+                if any(tmp_path.glob("runtime/jpserver-*.json")):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/lab/tree/lesson.ipynb?token={token}"
+        finally:
+            server.terminate()
+
+
+def test_each_answer_runs_alone_after_its_lesson_and_a_wrong_one_fails(tmp_path):
+    for name in ("conftest.py", "run.py"):
+        shutil.copy(NOTEBOOKS / name, tmp_path)
+    codes = [
+        "assert radius == 5\nradius, area = 6, 113",
+        "assert radius == 5 and 'area' not in dir()",
+        "assert radius == 7",
+    ]
+    answers = [new_markdown_cell(f"<details>\n\n```python\n{code}\n```\n\n</details>") for code in codes]
+    aside = new_markdown_cell("```python\nnot_an_answer()\n```")
+    write(tmp_path / "lesson.ipynb", new_code_cell("radius = 5"), aside, *answers)
+    command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env"]
+    printed = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(NOTEBOOKS)}, capture_output=True, text=True
+    ).stdout
+    assert "1 failed, 3 passed" in printed
+    assert "FAILED lesson.ipynb::Answer's code 3" in printed
+
+
+def test_a_notebook_that_was_run_saved_and_opened_again_shows_its_picture(tmp_path, lab, page):
+    def open_lesson():
+        page.goto(lab)
+        page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'")
+
+    write(tmp_path / "lesson.ipynb", new_code_cell(SLIDER))
+    pictures = page.locator(".jp-OutputArea img:visible")
+    open_lesson()
+    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    page.locator("img.widget-image").wait_for()
+    page.locator(".fmolib-still").wait_for(state="attached")
+    expect(pictures).to_have_count(1, timeout=1000 * PATIENCE_S)
+
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    assert "widgets" not in nbformat.read(tmp_path / "lesson.ipynb", 4).metadata
+    open_lesson()
+    complaint = page.get_by_text("model not found")
+    complaint.wait_for(state="attached")
+    expect(complaint).to_be_hidden()
+    expect(pictures).to_have_count(1, timeout=1000 * PATIENCE_S)
+    assert pictures.evaluate("picture => picture.naturalWidth") == 900
+
+    # A classmate's JupyterLab does not trust the file, and strips its style sheets.
+    saved = nbformat.read(tmp_path / "lesson.ipynb", 4)
+    write(tmp_path / "shared.ipynb", new_markdown_cell("From a classmate"), *saved.cells)
+    page.evaluate("jupyterapp.commands.execute('docmanager:open', {path: 'shared.ipynb'}).then(() => null)")
+    page.locator(".jp-RenderedImage img").wait_for()
+    expect(pictures).to_have_count(1, timeout=1000 * PATIENCE_S)
