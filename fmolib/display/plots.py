@@ -4,6 +4,7 @@ import base64
 import html
 import io
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from matplotlib.figure import Figure
 
 from fmolib.display.overlay import COLOURS
 from fmolib.video import Frame, fit_size
+
+# Dashes and markers differ from curve to curve, so that one that lies on another does not hide it.
+STROKES = (("-", "o"), ("--", "x"), (":", "s"), ("-.", "+"))
 
 
 class Plot(Figure):
@@ -52,13 +56,13 @@ def as_html(caption: str, figure: Figure) -> str:
 
 def plot_curves(x: Sequence[float], curves: Mapping[str, Sequence[float]], **axes: object) -> Plot:
     """Named curves over one x axis. `axes` go to `Axes.set`, as in `xlabel="step"`."""
-    figure = Plot()
+    figure = Plot(9)
     panel = figure.subplots()
-    for name, values in curves.items():
-        panel.plot(x, values, marker="o" if len(x) < 20 else None, label=name)
+    for (name, values), (dashes, marker) in zip(curves.items(), cycle(STROKES)):
+        panel.plot(x, values, linestyle=dashes, marker=marker if len(x) < 20 else None, fillstyle="none", label=name)
     panel.set(**axes)
     if "xticks" in axes:
         panel.minorticks_off()
     panel.grid(alpha=0.3)
-    panel.legend()
+    panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)  # beside the data, never over it
     return figure
