@@ -22,6 +22,8 @@ RECIPES: dict[str, Recipe] = {
     "matcher": ball.MATCHER,
     "enet-small": paper.ENET_SMALL,
     "enet-large": paper.ENET_LARGE,
+    "paper-small": paper.PAPER_SMALL,
+    "paper-large": paper.PAPER_LARGE,
 }
 
 
@@ -58,9 +60,7 @@ def train(
             raise InputError("only the default tracker's recipes mine their footage")
         recipe = replace(recipe, miner=str(miner))
     checkpoint = None if out is None else Path(f"{out}.checkpoint")
-    folders = {Path(data, name): weight for name, weight in recipe.footage.items()} if data else {}
-    folders |= {Path(folder): 1.0 for folder in backgrounds}
-    clips = {path: weight for folder, weight in folders.items() for path in files_in(folder, VIDEO_SUFFIXES)}
+    clips = training_clips(recipe, data, backgrounds)
     check_targets(out, checkpoint, inputs=clips)
     target = choose_device(device)
 
@@ -72,3 +72,10 @@ def train(
         model.save(out)
         checkpoint.unlink()
     return model
+
+
+def training_clips(recipe: Recipe, data: PathLike | None, backgrounds: Sequence[PathLike] = ()) -> dict[Path, float]:
+    """The recipe's own videos under `data`, and those in `backgrounds`, each with how often it is drawn."""
+    folders = {Path(data, name): weight for name, weight in recipe.footage.items()} if data else {}
+    folders |= {Path(folder): 1.0 for folder in backgrounds}
+    return {path: weight for folder, weight in folders.items() for path in files_in(folder, VIDEO_SUFFIXES)}

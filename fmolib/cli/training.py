@@ -41,7 +41,7 @@ def train(
     out: Annotated[Path, Option(help="The .safetensors file. Repeat an interrupted command to resume it.")],
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
     recipe: Annotated[
-        str, Option(help="enet-small, enet-large, streaknet, its rounds streaknet-1 to -3, judge or matcher.")
+        str, Option(help="enet-small or -large, paper-small or -large, streaknet, streaknet-1 to -3, judge or matcher.")
     ] = "enet-small",
     start: Annotated[str | None, Option(help="Weights to fine-tune. Default: the recipe's.")] = None,
     miner: Annotated[str | None, Option(help="StreakNet weights that mine the footage. Default: --start.")] = None,

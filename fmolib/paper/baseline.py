@@ -27,4 +27,7 @@ def is_streak_shaped(streak: Streak) -> bool:
 
 
 def difference_segmenter() -> Segmenter:
-    return Segmenter(lambda batch: np.array(list(map(three_frame_difference, batch))), 3, 768 * 432, is_streak_shaped)
+    def segment(windows: Pixels) -> Floats:
+        return np.array([three_frame_difference(window) for window in windows])
+
+    return Segmenter(segment, 3, 768 * 432, lambda found: list(filter(is_streak_shaped, found)))

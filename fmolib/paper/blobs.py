@@ -1,6 +1,7 @@
 """Section III-D: the connected components of the network's answer, each described as a streak."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from fmolib.streaks import Floats, Mask, Size, Streak, rescale
 THRESHOLD = 0.5  # the probability above which a pixel is part of a streak
 MAX_BLOBS = 12
 LEAST_RADIUS_PX = 0.5
+MAX_ELONGATION = 3
 
 
 def blobs(probability: Floats, size: Size) -> list[Streak]:
@@ -47,3 +49,14 @@ def fit_streak(mask: Mask, score: float = 1.0) -> Streak:
     half = axis * max(extent / 2 - radius, 0)
     (x0, y0), (x, y), (x1, y1) = np.array([centre - half, centre, centre + half]).tolist()
     return Streak((x0, y0), (x, y), (x1, y1), max(radius, LEAST_RADIUS_PX), score, mask)
+
+
+def size_and_shape(blob: Streak) -> float:
+    """The paper's measure of how much a blob looks like the ball: the larger and the more elongated, the better."""
+    elongation = min(1 + blob.length / (2 * blob.radius), MAX_ELONGATION)
+    return math.log(blob.area) + math.log(elongation)
+
+
+def best_by_size_and_shape(found: list[Streak]) -> list[Streak]:
+    """As published: one blob at most, and no use of the network's confidence, here or later."""
+    return [replace(max(found, key=size_and_shape), score=1.0)] if found else []

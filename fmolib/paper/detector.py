@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from fmolib.paper.blobs import blobs
+from fmolib.paper.blobs import best_by_size_and_shape, blobs
 from fmolib.paper.enet import ENet
 from fmolib.streaks import Detections, Floats, Pixels, Streak
 from fmolib.video import Frame, fit_size
@@ -24,14 +24,14 @@ class Segmenter:
     segment: Callable[[Pixels], Floats]
     frames: int
     pixels: int
-    keep: Callable[[Streak], bool] = lambda streak: True
+    select: Callable[[list[Streak]], list[Streak]] = list  # which of a frame's blobs go on to the tracker
 
 
 def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmenter:
     def segment(windows: Pixels) -> Floats:
         return network(torch.from_numpy(windows).to(device)).float().sigmoid().cpu().numpy()
 
-    return Segmenter(segment, network.frames, pixels)
+    return Segmenter(segment, network.frames, pixels, best_by_size_and_shape if network.size_and_shape else list)
 
 
 def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable) -> Iterator[Detections]:
@@ -42,7 +42,7 @@ def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable
         found = []
         for window, probability in zip(windows, segmenter.segment(pictures)):
             frame, _ = window[len(window) // 2]
-            streaks = [streak for streak in blobs(probability, frame.size) if segmenter.keep(streak)]
+            streaks = segmenter.select(blobs(probability, frame.size))
             found.append(Detections(frame.index, frame.time_s, streaks, frame.cut))
         return found
 

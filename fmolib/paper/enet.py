@@ -77,15 +77,24 @@ class ENet(Network):
         differences: Feed the frames' mean, then each later frame's difference from it. This departs from the
             paper, but is an invertible linear map of the same 3 T channels, and far quicker to learn from.
         dropout: Spatial dropout from stage 2 on; stage 1 has a tenth of it.
+        dice: Add a Dice term to the cross-entropy, so that the few streak pixels are not outvoted. A departure.
+        size_and_shape: Choose among its blobs by size and shape alone, as the paper does.
     """
 
     architecture, colour_space = "enet", "rgb"
 
-    def __init__(self, frames: int = 5, differences: bool = True, dropout: float = 0.1) -> None:
+    def __init__(
+        self,
+        frames: int = 5,
+        differences: bool = True,
+        dropout: float = 0.1,
+        dice: bool = True,
+        size_and_shape: bool = False,
+    ) -> None:
         super().__init__()
         if frames not in (1, 3, 5):
             raise ValueError(f"frames must be 1, 3 or 5, got {frames}")
-        self.frames = frames
+        self.frames, self.dice, self.size_and_shape = frames, dice, size_and_shape
         mixing = torch.eye(frames)
         if differences:
             mixing = 4 * (mixing - 1 / frames)
@@ -124,11 +133,11 @@ class ENet(Network):
         return [torch.from_numpy(np.stack(parts)) for parts in zip(*((s.frames, s.mask) for s in samples))]
 
     def loss(self, frames: Tensor, masks: Tensor) -> Tensor:
-        """Cross-entropy, plus a Dice term so that the few streak pixels are not outvoted."""
         logits, truth = self(_mosaic(frames)).float(), _mosaic(masks[:, None])[:, 0].float()
+        cross_entropy = functional.binary_cross_entropy_with_logits(logits, truth)
         found = logits.sigmoid()
         dice = 1 - (2 * (found * truth).sum() + 1) / (found.sum() + truth.sum() + 1)
-        return CROSS_ENTROPY_WEIGHT * functional.binary_cross_entropy_with_logits(logits, truth) + dice
+        return CROSS_ENTROPY_WEIGHT * cross_entropy + dice if self.dice else cross_entropy
 
 
 def _mosaic(crops: Tensor) -> Tensor:

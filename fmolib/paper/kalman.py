@@ -8,6 +8,7 @@ import numpy as np
 from filterpy.common import Q_discrete_white_noise
 from filterpy.kalman import KalmanFilter
 
+from fmolib.paper.blobs import size_and_shape
 from fmolib.streaks import Detections, Size, Streak, TrackPoint
 
 # Lengths are in picture heights and times in seconds, so that any resolution and frame rate behaves alike.
@@ -19,16 +20,13 @@ MAX_GAP_S = 0.25
 LEAST_AREA = 0.003**2
 GATE = 4.0  # standard deviations; past it, the ball was hit or this is something else
 LEAST_SCORE_TO_START = 0.75
-MAX_ELONGATION = 3
 SHAPE_WEIGHT, SCORE_WEIGHT, SURPRISE_WEIGHT = 0.5, 10, 0.5  # in choosing among blobs
 
 
 def appeal(streak: Streak, height: float) -> float:
     """How much a blob looks like the ball: size and elongation, as in the paper, and the network's confidence."""
-    size = streak.area / height**2 / LEAST_AREA
-    elongation = min(1 + streak.length / (2 * streak.radius), MAX_ELONGATION)
     # Departure: in real video the largest blob is seldom the ball, so confidence weighs most.
-    return SHAPE_WEIGHT * (math.log(size) + math.log(elongation)) + SCORE_WEIGHT * streak.score
+    return SHAPE_WEIGHT * (size_and_shape(streak) - math.log(LEAST_AREA * height**2)) + SCORE_WEIGHT * streak.score
 
 
 class KalmanTracker:

@@ -22,13 +22,8 @@ FAINTEST = 10  # grey levels; a streak that changes no pixel by this much is no 
 MEDIAN_WINDOW, TEMPLATES_PER_SHAPE = 5, 32
 SHADE, SHARPENING, SHADOW_OPACITY, JPEG_QUALITY = (0.45, 0.9), (0.3, 1.5), (0.15, 0.55), (45, 92)
 MAX_CHROMA_PER_PX = 0.25  # of a ball's radius: codecs keep less of a smaller ball's colour
-# The least and the most hue, saturation and value of white, yellow, any bright, and any dark colour.
-COLOURS = (
-    ((0, 0, 1), (1, 0.15, 1)),
-    ((0.12, 0.15, 1), (0.24, 0.75, 1)),
-    ((0, 0.2, 1), (1, 0.9, 1)),
-    ((0, 0, 0.03), (1, 1, 0.7)),
-)
+# Each colour's ranges of hue, saturation and value.
+WHITE, YELLOW, DARK = ((0, 1), (0, 0.15), (1, 1)), ((0.12, 0.24), (0.15, 0.75), (1, 1)), ((0, 1), (0, 1), (0.03, 0.7))
 
 
 @dataclass(frozen=True)
@@ -93,7 +88,9 @@ def random_speed(settings: Settings, rng: Rng) -> float:
 
 
 def random_tint(settings: Settings, rng: Rng) -> tuple[float, float, float]:
-    hue, saturation, value = map(rng.uniform, *COLOURS[pick(settings.colour_shares, rng)])
+    bright = (0, 1), settings.bright_saturation, (1, 1)
+    colour = (WHITE, YELLOW, bright, DARK)[pick(settings.colour_shares, rng)]
+    hue, saturation, value = (rng.uniform(*bounds) for bounds in colour)
     shade = rng.uniform(*SHADE) if rng.random() < settings.shade_share else 1
     return colorsys.hsv_to_rgb(hue, saturation, value * shade)
 

@@ -26,6 +26,7 @@ class Settings:
     empty_share: float = 0.1
     shape_shares: tuple[float, ...] = (0.5, 0.1, 0.35, 0.05)  # ball, patterned, shuttlecock, disc
     colour_shares: tuple[float, ...] = (0.45, 0.3, 0.17, 0.08)  # white, yellow, any bright, any
+    bright_saturation: Range = (0.2, 0.9)  # of "any bright"
     radius_px: Range = (1.0, 3.5)
     brightness: Range = (0.8, 1.4)  # b of eq. 1
     shade_share: float = 0.25  # objects in poor light
