@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fmolib.api.linking import link as link
     from fmolib.api.loading import load as load
     from fmolib.api.many_videos import track_many as track_many
+    from fmolib.api.reporting import report as report
     from fmolib.api.synthesizing import synthesize as synthesize
     from fmolib.api.track import Track as Track
     from fmolib.api.tracking import live as live
@@ -27,6 +28,7 @@ _HOMES = {
     "api.loading": ["load"],
     "api.linking": ["link"],
     "api.many_videos": ["track_many"],
+    "api.reporting": ["report"],
     "api.synthesizing": ["synthesize"],
     "api.track": ["Track"],
     "api.tracking": ["live", "track"],

@@ -10,12 +10,13 @@ import fmolib
 from fmolib.cli.data import download, evaluate, synthesize
 from fmolib.cli.following import follow
 from fmolib.cli.measuring import measure
+from fmolib.cli.reporting import report
 from fmolib.cli.tracking import track
 from fmolib.cli.training import adapt, train
 from fmolib.errors import one_line
 
 app = typer.Typer(help="Track fast balls in ordinary video.", add_completion=False, rich_markup_mode=None)
-for command in (track, measure, adapt, follow, evaluate, synthesize, train, download):
+for command in (track, report, measure, adapt, follow, evaluate, synthesize, train, download):
     app.command()(command)
 
 

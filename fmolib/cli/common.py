@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tqdm import tqdm
 from typer import Option
@@ -16,7 +16,7 @@ from fmolib.api.outputs import claiming, numbered
 if TYPE_CHECKING:
     from fmolib.api.track import Track
     from fmolib.following.target import Target
-    from fmolib.streaks import Progress
+    from fmolib.streaks import Point, Progress
 
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the best present.")]
 Weights = Annotated[str | None, Option(help="streaknet, enet-small, enet-large, difference or a file.")]
@@ -24,6 +24,13 @@ Overlay = Annotated[Path | None, Option(help="Also write an MP4 with the track d
 Fps = Annotated[float | None, Option(help="The rate it was filmed at, in place of its timestamps.")]
 Start = Annotated[float, Option(help="Seconds into the video.")]
 End = Annotated[float | None, Option(help="Seconds into the video.")]
+At = Annotated[list[str] | None, Option(help="FRAME,X,Y of the ball that you mean. May be repeated.")]
+Region = Annotated[str | None, Option(help="x,y,w,h: the only part of the picture to report a ball in.")]
+SavedTrackFile = Annotated[Path | None, Option(help="A saved track or frame,x,y table, in place of tracking.")]
+CourtName = Annotated[
+    str | None, Option(help="tennis, badminton, NAME-doubles, table-tennis, pickleball, volleyball, or metres: 9x18.")
+]
+CourtCorners = Annotated[str, Option(help="x,y,x,y,x,y,x,y, in order round the court. Default: found.")]
 
 
 @contextmanager
@@ -69,6 +76,26 @@ def parse_numbers(option: str, text: str, count: int) -> list[float]:
     if len(numbers) != count:
         raise fmolib.InputError(f"--{option} must be {count} numbers with commas between them, got {text!r}")
     return numbers
+
+
+def parse_corners(text: str) -> "list[Point]":
+    numbers = parse_numbers("corners", text, 8) if text else []
+    return list(zip(numbers[::2], numbers[1::2]))
+
+
+def parse_choice(at: list[str] | None, region: str | None) -> dict[str, Any]:
+    """The options that say which ball is meant, as `fmolib.track` takes them."""
+    return {
+        "at": [tuple(parse_numbers("at", hint, 3)) for hint in at or ()],
+        "region": tuple(parse_numbers("region", region, 4)) if region else None,
+    }
+
+
+def check_saved_track(track: Path | None, **tracking_options: object) -> None:
+    """Refuse options that a saved track would leave without effect."""
+    given = [f"--{name}" for name, value in tracking_options.items() if value]
+    if track and given:
+        raise fmolib.InputError(f"{', '.join(given)} can apply only while tracking, so not with --track")
 
 
 def summarise(source: Path, what: str, *written: Path | None) -> None:

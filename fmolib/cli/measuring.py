@@ -8,13 +8,21 @@ from typer import Argument, Option
 
 import fmolib
 from fmolib.cli.common import (
+    At,
+    CourtCorners,
+    CourtName,
     Device,
     End,
     Fps,
+    Region,
+    SavedTrackFile,
     Start,
     Weights,
+    check_saved_track,
     final_name,
     new_name,
+    parse_choice,
+    parse_corners,
     parse_numbers,
     progress_bar,
     summarise,
@@ -23,8 +31,6 @@ from fmolib.files import check_targets
 
 if TYPE_CHECKING:
     from fmolib.streaks import Point, Size
-
-COURT_HELP = "tennis, badminton, NAME-doubles, table-tennis, pickleball, volleyball, or metres: 9x18."
 
 
 def measure(
@@ -36,11 +42,13 @@ def measure(
     flights: Annotated[Path | None, Option(help="With --scale, also write each free flight's g, as CSV.")] = None,
     plot: Annotated[Path | None, Option(help="Also draw the speeds and the landings, as PNG.")] = None,
     lines: Annotated[Path | None, Option(help="Also draw the court's fitted lines on the picture, as PNG.")] = None,
-    court: Annotated[str | None, Option(help=COURT_HELP)] = None,
-    corners: Annotated[str, Option(help="x,y,x,y,x,y,x,y, in order round the court. Default: found.")] = "",
+    court: CourtName = None,
+    corners: CourtCorners = "",
     scale: Annotated[str, Option(help="x1,y1,x2,y2,METRES: a stick's ends and length, in place of a court.")] = "",
-    track: Annotated[Path | None, Option(help="A saved track or frame,x,y table, in place of tracking.")] = None,
+    track: SavedTrackFile = None,
     size: Annotated[str, Option(help="WxH of the picture, for --track with no video.")] = "",
+    at: At = None,
+    region: Region = None,
     model: Weights = None,
     fps: Fps = None,
     start: Start = 0,
@@ -53,15 +61,14 @@ def measure(
 
     if not (named := source or track):
         raise fmolib.InputError("give a video, or --track FILE")
-    if track and (model or start or end):
-        raise fmolib.InputError("--model, --start and --end apply while tracking, so not with --track")
+    check_saved_track(track, at=at, region=region, model=model, start=start, end=end)
     if size and not track:
         raise fmolib.InputError("--size goes with --track")
     if flights and not scale:
         raise fmolib.InputError("--flights needs --scale")
     if lines and not (source or corners):
         raise fmolib.InputError("--lines needs a video or --corners")
-    points, stick = _points(parse_numbers("corners", corners, 8) if corners else []), _stick(scale)
+    points, stick = parse_corners(corners), _stick(scale)
     found = fmolib.load(track, source, size=_size(size), fps=fps) if track else None
     clip = found.video if found else Video(named)
     check_request(clip.size, court, points, stick)
@@ -69,16 +76,12 @@ def measure(
     check_targets(out or new_name(named, "events", ".csv"), *others, inputs=[*clip.files, model, track])
     with progress_bar("tracking") as progress:
         options: dict[str, Any] = {"fps": fps, "start": start, "end": end, "device": device, "progress": progress}
-        found = found or fmolib.track(named, model, **options)
+        found = found or fmolib.track(named, model, **options, **parse_choice(at, region))
     with progress_bar("measuring") as progress:
         result = found.measure(court, points, progress, scale=stick)
     with final_name(out, named, "events", ".csv") as events:
         result.save(events, speeds, plot, shots=shots, rallies=rallies, flights=flights, lines=lines)
     summarise(named, repr(result), events, *others)
-
-
-def _points(numbers: list[float]) -> "list[Point]":
-    return list(zip(numbers[::2], numbers[1::2]))
 
 
 def _stick(text: str) -> "tuple[Point, Point, float] | None":

@@ -12,16 +12,18 @@ from typer import Argument, Option
 import fmolib
 from fmolib.api.outputs import keeping_partial
 from fmolib.cli.common import (
+    At,
     Device,
     End,
     Fps,
     Overlay,
+    Region,
     Start,
     Weights,
     final_name,
     finish,
     new_name,
-    parse_numbers,
+    parse_choice,
     progress_bar,
     reporting_interrupts,
 )
@@ -34,8 +36,8 @@ def track(
     out_dir: Annotated[Path | None, Option(help="A folder for many videos' tracks. Finished ones are skipped.")] = None,
     format: Annotated[str, Option(help="csv, tracknet, fmo, mot or cvat.")] = "csv",
     video: Overlay = None,
-    at: Annotated[list[str] | None, Option(help="FRAME,X,Y of the ball that you mean. May be repeated.")] = None,
-    region: Annotated[str | None, Option(help="x,y,w,h: the only part of the picture to report a ball in.")] = None,
+    at: At = None,
+    region: Region = None,
     model: Weights = None,
     tracker: Annotated[str | None, Option(help="linker or kalman. Default: the model's own.")] = None,
     fps: Fps = None,
@@ -56,8 +58,7 @@ def track(
         "start": start,
         "end": end,
         "device": device,
-        "at": [tuple(parse_numbers("at", hint, 3)) for hint in at or ()],
-        "region": tuple(parse_numbers("region", region, 4)) if region else None,
+        **parse_choice(at, region),
     }
     if at and len(sources) > 1:
         raise fmolib.InputError("--at points into one video, so it cannot go with several")

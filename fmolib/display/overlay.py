@@ -8,7 +8,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from fmolib.streaks import Floats, Mask, Pixels, Point, Streak, TrackPoint, overlap
+from fmolib.streaks import Floats, Mask, Pixels, Point, Size, Streak, TrackPoint, overlap, rescale
 from fmolib.video import Frame
 
 Colour = tuple[int, int, int]
@@ -19,6 +19,12 @@ COLOURS: dict[str, Colour] = {
     "bridged": (255, 170, 30),
     "resting": (60, 200, 255),
     "candidate": (255, 255, 255),
+}
+CALL_COLOURS: dict[str, Colour] = {
+    "in": (70, 215, 120),
+    "out": (255, 95, 85),
+    "too close": (255, 205, 60),
+    "net": (185, 195, 210),
 }
 TRAIL_S = 0.5
 SHIFT = 4  # OpenCV draws at fractions of a pixel when given positions times 2**SHIFT
@@ -84,17 +90,26 @@ def draw_trails(picture: Pixels, recent: Iterable[TrackPoint], frame: int, time_
             draw_ring(picture, point.streak, COLOURS[point.state])
 
 
-def with_trails(frames: Iterable[Frame], points: Iterable[TrackPoint]) -> Iterator[tuple[float, Pixels]]:
-    """When each frame is played, and its picture with the track drawn on a copy."""
+def with_trails(
+    frames: Iterable[Frame], points: Iterable[TrackPoint], size: Size | None = None
+) -> Iterator[tuple[float, Pixels]]:
+    """When each frame is played, and its picture with the track drawn on a copy, at `size` or else its own."""
     coming, recent = deque(points), deque[TrackPoint]()
     for frame in frames:
         while coming and coming[0].frame <= frame.index:
-            recent.append(replace(coming.popleft(), time_s=frame.time_s))  # a loaded track may have another clock
+            point = coming.popleft()
+            streak = _resized(point.streak, frame.size, size) if size else point.streak
+            recent.append(replace(point, streak=streak, time_s=frame.time_s))  # a loaded track may have another clock
         while recent and frame.time_s - recent[0].time_s > TRAIL_S:
             recent.popleft()
-        picture = frame.rgb().copy()
+        picture = frame.rgb(size).copy()
         draw_trails(picture, recent, frame.index, frame.time_s)
         yield frame.played_s, picture
+
+
+def _resized(streak: Streak, old: Size, new: Size) -> Streak:
+    start, centre, end = rescale(np.array([streak.start, streak.centre, streak.end]), old, new).tolist()
+    return Streak(tuple(start), tuple(centre), tuple(end), streak.radius * new[0] / old[0])
 
 
 def _line_width(picture: Pixels) -> int:

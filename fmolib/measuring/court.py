@@ -20,6 +20,7 @@ CORNER_SD = 0.0015  # how far a corner tends to be off, in picture heights
 USUAL_LOG_FOCAL = Usual(0.1, 0.8)  # of the focal length in picture widths
 USUAL_BEND = Usual(0.0, 0.15)
 CENTRE_SD = 0.02  # how far the optical centre tends to lie from the picture's, in picture widths
+NET_SPAN = 1.1  # the net is drawn this much wider than the lines
 MAX_SURPRISE = 20.0  # in squared standard deviations; a camera that is odder than this is no camera
 
 
@@ -64,6 +65,11 @@ class View:
         if abs(x[0]) >= abs(y[0]):
             return np.diag(np.sign([x[0], y[1]]))
         return np.array([[0, np.sign(y[0])], [np.sign(x[1]), 0]])
+
+    def net(self) -> Floats:
+        """(2, 3): the ends of the net's top."""
+        reach = NET_SPAN * np.array(self.court.lines)[..., 0].max()
+        return np.array([(-reach, 0, self.court.net_m), (reach, 0, self.court.net_m)])
 
     def end_name(self, y: float) -> str:
         """What a viewer would call the end of the court where `y` lies."""

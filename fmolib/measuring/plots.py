@@ -12,7 +12,6 @@ from fmolib.measuring.finding import Backdrop
 
 CALL_MARKS = {"in": "go", "out": "rx", "too close": "y^"}
 BALL = np.divide(COLOURS["seen"], 255)
-NET_SPAN = 1.1  # the net is drawn this much wider than the lines
 
 
 def plot_measures(speeds: pd.DataFrame, events: pd.DataFrame, view: View | None) -> Plot:
@@ -44,7 +43,7 @@ def _draw_map(panel: Axes, events: pd.DataFrame, view: View) -> None:
     for line in lines:
         panel.plot(*upright @ line.T, color="grey", linewidth=1)
     if view.court.net_m:
-        panel.plot(*upright @ _net(view)[:, :2].T, color="black", linewidth=2)
+        panel.plot(*upright @ view.net()[:, :2].T, color="black", linewidth=2)
     for call, rows in events.groupby("call"):
         spots = rows[["court_x_m", "court_y_m"]].to_numpy() @ upright.T
         panel.plot(*spots.T, CALL_MARKS[call], label=call)
@@ -67,17 +66,11 @@ def plot_lines(backdrop: Backdrop | None, view: View | None) -> Plot:
     panel.autoscale(False)
     if view:
         lines = np.pad(np.array(view.court.lines), ((0, 0), (0, 0), (0, 1)))
-        for start, end in [*lines, _net(view)] if view.court.net_m else lines:
+        for start, end in [*lines, view.net()] if view.court.net_m else lines:
             points = np.linspace(start, end, 40)
             panel.plot(*view.project(points[view.camera.depths(points) > 0]).T, color=BALL, linewidth=0.8)
         panel.plot(*view.corners.T, "o", color="yellow", fillstyle="none")
     return figure
-
-
-def _net(view: View) -> np.ndarray:
-    """(2, 3): the ends of its top."""
-    reach = NET_SPAN * np.array(view.court.lines)[..., 0].max()
-    return np.array([(-reach, 0, view.court.net_m), (reach, 0, view.court.net_m)])
 
 
 def plot_motion(speeds: pd.DataFrame, flights: pd.DataFrame) -> Plot:
