@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - anywidget>=0.9.18
   - av>=17
   - ipyevents>=2
   - ipywidgets>=8.1

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fmolib import formats, metrics
 from fmolib.display.overlay import with_trails
 from fmolib.display.rendering import VideoResult
+from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets
 from fmolib.formats import native
 from fmolib.formats.origin import Origin
@@ -37,6 +38,8 @@ class Track(VideoResult):
         camera: The camera's pose, by frame. If it is empty, `find_camera` reads the video to find it.
         stills: A few of the frames as RGB, at 720p or less, in which to find the court. If none are given,
             they are decoded when first used. With no video there are none.
+        hints: By frame, the pixels at which the user said that the ball is.
+        options: The arguments of `fmolib.track` that a correction uses again.
     """
 
     points: list[TrackPoint]
@@ -45,6 +48,8 @@ class Track(VideoResult):
     seconds: float
     camera: dict[int, CameraPose] = field(default_factory=dict, compare=False)
     stills: Mapping[int, Pixels] = field(default_factory=dict, compare=False)
+    hints: Mapping[int, Point] = field(default_factory=dict, compare=False)
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.stills, dict) and not self.stills and self.video.has_pictures:
@@ -65,6 +70,20 @@ class Track(VideoResult):
         needed = {*still_frames(self.frames), *(point.frame for point in self.points)}
         origin = Origin(self.size, self.frames, self.video.length, self.video.thumbnail)
         formats.write_csv(path, self.points, origin, {at: self.camera[at] for at in needed if at in self.camera})
+
+    def with_ball_at(self, frame: int, x: float, y: float, progress: Progress | None = None) -> "Track":
+        """A new track, whose ball in play passes through this pixel. Only the seconds around it are tracked again."""
+        from fmolib.api.correcting import with_ball_at
+
+        return with_ball_at(self, (frame, x, y), progress)
+
+    def without(self, first: int, last: int) -> "Track":
+        """A new track with nothing in the frames from `first` to `last`, both included."""
+        if not first <= last:
+            raise InputError(f"a stretch must not end before it starts, got frames {first} to {last}")
+        points = [point for point in self.points if not first <= point.frame <= last]
+        hints = {frame: pixel for frame, pixel in self.hints.items() if not first <= frame <= last}
+        return replace(self, points=points, hints=hints)
 
     def _drawn_on(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Pixels]]:
         return with_trails(frames, self.points)

@@ -37,6 +37,7 @@ def track(
     device: str | None = None,
     exact: bool = False,
     progress: Progress | None = None,
+    on_frame: Callable[[Frame], None] = lambda frame: None,
 ) -> Track:
     """Follow the balls in a video.
 
@@ -50,7 +51,8 @@ def track(
         start, end: The part to track, in seconds as a player shows them.
         device: "cpu", "cuda" or "mps". By default, the best present.
         exact: Compute in float32 even where half precision is faster.
-        progress: Called with the frames done, and their total if it is known.
+        progress: Called with the frames done, and their total if it is known. Raise `KeyboardInterrupt` to stop.
+        on_frame: Called with each frame as it is decoded, so that showing it needs no second decoding.
 
     Raises:
         Damaged, Interrupted: With what was tracked so far as their `track`.
@@ -87,10 +89,17 @@ def track(
             points = linker.link(found, size, hints=shifted, overlap=True)
         return (point for point in points if holds(part, point.streak.centre))
 
+    def shown_frames() -> Iterator[Frame]:
+        for frame in reader:
+            on_frame(frame)
+            yield frame
+
     with reader.catching_interrupts():
-        points = list(map(_compact, _between_bars(reader, follow)))
+        points = list(map(_compact, _between_bars(shown_frames(), follow)))
+    seconds = time.perf_counter() - started
+    options = {"model": model, "region": region, "device": device, "exact": exact}
     result = reader.finished(
-        Track(points, video, reader.frames, time.perf_counter() - started, camera.poses, camera.stills())
+        Track(points, video, reader.frames, seconds, camera.poses, camera.stills(), hints, options)
     )
     check_hints_within(hints, reader.frames, video)
     return result
