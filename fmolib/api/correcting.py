@@ -111,7 +111,9 @@ def _until_joined(path: Iterable[TrackPoint], track: Track) -> list[TrackPoint]:
             if abs(point.time_s - agreeing[0].time_s) >= JOINED_S:
                 break
             continue
-        if (pixel := track.hints.get(point.frame)) and not _is_same_ball(Streak(pixel, pixel, pixel, 0), point.streak, track):
+        if (pixel := track.hints.get(point.frame)) and not _is_same_ball(
+            Streak(pixel, pixel, pixel, 0), point.streak, track
+        ):
             return kept[: (len(kept) + 1) // 2]  # two hints name different things, so each has the frames nearer it
         if old and point.state == "resting" and abs(point.time_s - kept[0].time_s) > JOINED_S:
             break  # this ball is dead, and play goes on with another

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
+from zipfile import ZipFile
 
 import fmolib
 from fmolib.errors import InputError
@@ -134,6 +136,9 @@ class Studio(VideoWidget):
         if measures is None:
             return downloads
 
+        if not self._setup.scale:
+            downloads = {"report": Download("Report to send (ZIP)", "_report.zip", self._write_report)} | downloads
+
         def saved(part: str, label: str, suffix: str = ".csv") -> Download:
             def write(path: Path, _: Progress) -> None:
                 paths: dict[str, Any] = {part: path}
@@ -146,6 +151,13 @@ class Studio(VideoWidget):
             tables = {"speeds": "Motion in metres", "flights": "Flights and g", "events": "Hits and bounces"}
         downloads |= {part: saved(part, f"{name} (CSV)") for part, name in tables.items()}
         return downloads | {"plot": saved("plot", "Plot (PNG)", ".png")}
+
+    def _write_report(self, path: Path, progress: Progress) -> None:
+        track, setup = self._current.track, self._current.setup
+        with TemporaryDirectory(dir=path.parent) as folder, ZipFile(path, "w") as archive:
+            fmolib.report(track, folder, setup.court, setup.corners, progress=progress)
+            for file in sorted(Path(folder).iterdir()):
+                archive.write(file, file.name)
 
     @property
     def _current(self) -> Version:

@@ -18,9 +18,11 @@ import anywidget
 import av
 import traitlets
 
+from fmolib.display.widgets import display_with_still
 from fmolib.errors import Damaged, InputError, Interrupted, one_line
 from fmolib.files import PathLike
 from fmolib.streaks import Progress
+from fmolib.studio import still
 from fmolib.studio.lanes import Lane
 from fmolib.studio.picking import VIDEO_SUFFIXES, Upload, key_of, listing, path_of, readable
 from fmolib.studio.preview import Preview, as_jpeg
@@ -62,7 +64,7 @@ class VideoWidget(anywidget.AnyWidget):
         self.on_msg(self._receive)
         self._publish()
         if source is not None:
-            self.open(source)
+            self.choose(source)
 
     @property
     def path(self) -> Path | None:
@@ -74,7 +76,7 @@ class VideoWidget(anywidget.AnyWidget):
         """What the widget shows in red, if anything."""
         return self._error or None
 
-    def open(self, source: PathLike) -> Self:
+    def choose(self, source: PathLike) -> Self:
         """Show another video. One that cannot be read gives an error in the widget, and the last result stays."""
         try:
             preview = Preview(Video(Path(source).absolute()))
@@ -156,9 +158,19 @@ class VideoWidget(anywidget.AnyWidget):
             line = line.replace(str(Path(path).absolute()), Path(path).name)
         return readable(line)
 
+    def _still(self) -> bytes:
+        if self._preview is None:
+            return as_jpeg(still.empty_card())
+        frame = len(self._preview) // 2
+        return as_jpeg(still.marked(self._preview.small(frame), self._marks(frame), self._preview.video.size))
+
+    def _ipython_display_(self) -> None:
+        display_with_still(self, self._still())
+
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        data, metadata = super()._repr_mimebundle_(**options)
-        return data | {"text/plain": repr(self)}, metadata
+        """Readers without a kernel get the still alone."""
+        data, _ = super()._repr_mimebundle_(**options) or ({}, {})
+        return data | {"image/jpeg": self._still()}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: run the notebook to use it on your own video>"
@@ -226,7 +238,7 @@ class VideoWidget(anywidget.AnyWidget):
         return listing(path_of(key))
 
     def _on_open(self, key: str) -> None:
-        self.open(path_of(key))
+        self.choose(path_of(key))
 
     def _on_stop(self) -> None:
         self.stop()
@@ -240,7 +252,7 @@ class VideoWidget(anywidget.AnyWidget):
 
     def _on_finish_upload(self) -> None:
         path, self._upload = self._arriving.finish(), None
-        if self.open(path).path != path:
+        if self.choose(path).path != path:
             path.unlink()  # it is no video, and is only a copy
 
     def _on_cancel_upload(self) -> None:
