@@ -57,3 +57,18 @@ def test_the_command_takes_a_corrected_track_and_a_photo(fmo):
 def test_labels_that_cannot_teach_are_refused(fmo, tmp_path, rows, cause):
     (tmp_path / "l.csv").write_text("frame,x,y\n" + rows)
     assert cause in fmo("adapt rally.mp4 --labels l.csv --out w")[1]
+
+
+def test_with_no_labels_it_learns_from_its_own_track(clip):
+    result = fmolib.adapt(clip[0], steps=2)
+    found = {point.frame for point in fmolib.track(clip[0]).points if point.state != "bridged"}
+    assert result.before == pytest.approx(100 * len(found) / Video(clip[0]).count) and result.before > 50
+    assert abs(result.after - result.before) < 15  # two steps change little
+
+
+def test_a_video_with_no_ball_can_be_adapted_to_from_a_photo(fmo):
+    write_video("bare.mp4", [(n / 30, np.full((216, 384, 3), 90 + n, np.uint8)) for n in range(20)], 30)
+    cv2.imwrite("ball.png", np.full((20, 20, 3), (0, 0, 255), np.uint8))
+    printed, error = fmo("adapt bare.mp4 --out w.safetensors --steps 2 --ball ball.png")
+    assert not error and "from 0.0 to 0.0" in printed
+    assert load_model("w.safetensors").history[-1]["data"] == ["bare.mp4"]

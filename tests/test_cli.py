@@ -68,7 +68,7 @@ def test_synthesize_and_train(fmo):
         ("adapt rally.mp4 --out rally.mp4", "also an input"),
         ("adapt rally.mp4 --out w --ball gone.png", "gone.png: no such file"),
         ("adapt rally.mp4 --out w --model enet-small", "only StreakNet"),
-        ("adapt rally.mp4 --out w", "one label file for each video"),
+        ("adapt rally.mp4 rally.mp4 --labels rally_gt.csv --out w", "one label file for each video"),
         ("track .", "holds no"),
         ("track rally.mp4 --out rally.mp4", "also an input"),
         ("track rally.mp4 --video ./rally.mp4", "also an input"),

@@ -1,5 +1,6 @@
 """Fine-tune the default network on a user's own footage."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,21 +24,24 @@ MAX_FRAMES, MAX_VIDEOS = 900, 20  # frames at 30 fps, over all the videos
 LEAST_LABELS = 5
 VIDEO_WEIGHT = 8.0  # beside one drawn court
 
+Balls = dict[int, Streak | None]  # by frame
+
 
 @dataclass(frozen=True, repr=False)
 class Adaptation:
-    """`before` and `after` are the two networks' centre F1 on the labelled frames. `model` is the better one."""
+    """`before` and `after` are the two networks' percentages by the `measure`. `model` is the better one."""
 
     model: Model
     before: float
     after: float
+    measure: str
 
     @property
     def gained(self) -> bool:
         return self.after >= self.before
 
     def __repr__(self) -> str:
-        change = f"F1 on the labelled frames went from {self.before:.1f} to {self.after:.1f}"
+        change = f"{self.measure} went from {self.before:.1f} to {self.after:.1f}"
         return change if self.gained else f"no gain ({change}), so the starting weights are kept"
 
 
@@ -56,7 +60,8 @@ def adapt(
 
     Args:
         out: Where to save the weights, which `track` takes as its `model`.
-        labels: For each video, a label file of any format, or a corrected track.
+        labels: For each video, a label file of any format, or a corrected track. Without any, the network learns
+            from its own track, which also has the frames in which the ball was only followed by its look.
         ball: A photo of an unusual ball, or a folder of them.
         weights: What to start from.
     """
@@ -68,13 +73,13 @@ def adapt(
     templates, start = read_templates(ball) if ball else [], load_model(weights)
     if start.architecture != "streaknet":
         raise InputError(f"{weights}: only StreakNet weights can be adapted; fine-tune an ENet with `fmo train`")
-    if len(files) != len(paths):
-        raise InputError(
-            f"give one label file for each video, got {len(files)} for {len(paths)}; "
-            "a track made with `fmo track --at`, with its wrong rows deleted, will do"
-        )
+    if files and len(files) != len(paths):
+        raise InputError(f"give one label file for each video, or none; got {len(files)} for {len(paths)}")
     frames = MAX_FRAMES // len(clips)
-    known = [_known_balls(file, clip, frames) for file, clip in zip(files, clips)]
+    if files:
+        known = [_labelled_balls(file, clip, frames) for file, clip in zip(files, clips)]
+    else:
+        known = [_tracked_balls(start, clip, frames, device) for clip in clips]
     recipe = replace(ADAPTATION, start=str(weights), steps=ADAPTATION.steps if steps is None else steps)
     if templates:  # the photo keeps its colours
         recipe = replace(
@@ -85,11 +90,17 @@ def adapt(
     footage = [known_footage(clip, balls, finder, frames, VIDEO_WEIGHT) for clip, balls in zip(clips, known)]
     generator = BallGenerator(recipe.settings, recipe.completed(footage), templates)
     adapted = fit(recipe, generator, data=[path.name for path in paths], device=device, on_step=on_step)
-    before, after = (
-        sum((_score(model, clip, balls, device) for clip, balls in zip(clips, known)), metrics.Score()).f1
-        for model in (start, adapted)
-    )
-    result = Adaptation(adapted, before, after)
+
+    def f1(model: Model) -> float:
+        return sum((_score(model, clip, balls, device) for clip, balls in zip(clips, known)), metrics.Score()).f1
+
+    if files:
+        result = Adaptation(adapted, f1(start), f1(adapted), "F1 on the labelled frames")
+    else:
+        again = [_tracked_balls(adapted, clip, frames, device) for clip in clips]
+        total = sum(min(frames * clip.stride, clip.count or math.inf) for clip in clips)
+        before, after = (100 * sum(map(_upheld, balls, known)) / total for balls in (known, again))
+        result = Adaptation(adapted, before, after, "the percentage of frames with a ball")
     result = result if result.gained else replace(result, model=start)
     if out:
         result.model.save(out)
@@ -100,7 +111,7 @@ def _as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
-def _known_balls(file: Path, clip: Video, frames: int) -> dict[int, Streak | None]:
+def _labelled_balls(file: Path, clip: Video, frames: int) -> Balls:
     """From the first label on, for at most `frames` at 30 fps. Where a file has no row, nothing is known."""
     balls = formats.read_labels(file, clip.size, masks=False).balls()
     present = [frame for frame, ball in balls.items() if ball]
@@ -115,7 +126,24 @@ def _known_balls(file: Path, clip: Video, frames: int) -> dict[int, Streak | Non
     }
 
 
-def _score(model: Model, clip: Video, balls: dict[int, Streak | None], device: str | None) -> metrics.Score:
+def _tracked_balls(model: Model, clip: Video, frames: int, device: str | None) -> Balls:
+    """The ball in play, wherever it was seen or followed in the first `frames` at 30 fps."""
+    points = track(clip.source, model, end=frames * clip.stride / clip.played_fps, device=device).points
+    in_play = {point.frame: point for point in reversed(points)}
+    return {frame: point.streak for frame, point in in_play.items() if point.state != "bridged"}
+
+
+def _upheld(balls: Balls, earlier: Balls) -> int:
+    """How many frames have a ball, less those of the `earlier` track whose ball is now missing or elsewhere."""
+
+    def same(a: Streak | None, b: Streak | None) -> bool:
+        return bool(a and b and math.dist(a.centre, b.centre) < a.radius + b.radius + a.length)
+
+    agreeing = sum(same(ball, balls.get(frame)) for frame, ball in earlier.items())
+    return agreeing + len(balls.keys() - earlier.keys()) - (len(earlier) - agreeing)
+
+
+def _score(model: Model, clip: Video, balls: Balls, device: str | None) -> metrics.Score:
     found = track(
         clip.source, model, start=min(balls) / clip.played_fps, end=(max(balls) + 1) / clip.played_fps, device=device
     )

@@ -27,8 +27,8 @@ def known_footage(
 
     Only the centres of `balls` count, and their radii unless those are 0. None means no ball; no entry, unknown.
     """
-    first, size = min(balls), fit_size(video.size, min(finder.pixels, math.prod(video.size)), 2)
-    frames = islice(islice(video, first, max(balls) + 1, video.stride), max_frames)
+    first, size = min(balls, default=0), fit_size(video.size, min(finder.pixels, math.prod(video.size)), 2)
+    frames = islice(islice(video, first, max(balls) + 1 if balls else None, video.stride), max_frames)
     clip = Background(np.stack([frame.rgb(size) for frame in frames]), weight)
     moments, scale = moments_in(clip, finder), size[0] / video.size[0]
     places: dict[Moment, tuple[complex, float]] = {}
