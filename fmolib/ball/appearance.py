@@ -21,6 +21,7 @@ LEAST_GAP = 3  # frames; a shorter gap is bridged as well as it could be followe
 PATCH_SIDES = 48, 72, 112  # in the matcher's pixels; only a few, since each new shape compiles new kernels
 MAX_FOLLOW_S = 10.0  # past its last flight, unless the user named the ball
 SMOOTHING = 0.3  # how much of its radius and its look each sighting replaces
+CLICK_ODDS = 4.0  # the log odds that a click adds to a match, since it says that some ball is there
 CLICKED_RADII = np.geomspace(0.003, 0.1, 12)  # the sizes that are tried for a named ball, in picture heights
 
 
@@ -83,19 +84,20 @@ class LookFollower:
         latest_s = min((node.moment.clock_s for node in seen), key=lambda clock_s: abs(clock_s - near.moment.clock_s))
         return Appearance(vector, latest_s, (replace(furthest.moment, nodes=[]), furthest.position))
 
-    def name(self, moment: Moment, pixel: Point) -> Node:
-        """The ball at a pixel that the user gave: a sure candidate there, or else what looks most like a ball."""
+    def name(self, moment: Moment, pixel: Point, flight: list[Node]) -> Node:
+        """The ball at a pixel that the user gave.
+
+        It is a sure candidate there, or the ball of a nearby `flight`, or else whatever looks most like a ball.
+        """
         position, noise = moment.position_of(pixel), self.settings.position_noise
         candidates = [node for node in moment.nodes if node.logit > 0 and node.covers(position, 2 * noise)]
         if candidates:
             node = max(candidates, key=lambda node: node.logit)
+        elif known := self._as_ball_of(flight, moment, position):
+            return known
         else:
-            node = _add(
-                moment,
-                max(
-                    (self._as_ball(moment, position, radius) for radius in CLICKED_RADII), key=lambda match: match.logit
-                ),
-            )
+            sizes = (self._as_ball(moment, position, radius) for radius in CLICKED_RADII)
+            node = _add(moment, max(sizes, key=lambda match: match.logit))
         vector = self._summarise([(moment, node.position)], node.radius)
         node.named, node.verdict = True, math.inf
         node.appearance = Appearance(vector, moment.clock_s, (replace(moment, nodes=[]), node.position))
@@ -146,6 +148,19 @@ class LookFollower:
                 lately = (appearance.vector + self._summarise([(moment, position)], radius)) / 2
                 vector = vector + SMOOTHING * (lately - vector)
         return found
+
+    def _as_ball_of(self, flight: list[Node], moment: Moment, click: complex) -> Node | None:
+        """A flight shows the ball's size and look better than one frame, in which it may be half hidden."""
+        keys = [node for node in flight if node.moment.planes]
+        near = min(keys, key=lambda node: abs(node.moment.step - moment.step), default=None)
+        if not near or not (appearance := self.appearance_of(keys, near)):
+            return None
+        match = self._match(moment, click, near.radius, self.settings.spread(near.radius, 0, 0), appearance.vector)
+        if match.logit + CLICK_ODDS < 0 or abs(match.position - click) > match.radius + self.settings.position_noise:
+            return None
+        node = _sighting(moment, match, appearance, named=True)
+        node.verdict = math.inf
+        return node
 
     def _as_ball(self, moment: Moment, click: complex, radius: float) -> Sighted:
         """How well what lies under a click passes for a ball of about this radius."""

@@ -13,6 +13,8 @@ from fmolib.ball.chains import LinkerSettings
 from fmolib.ball.nodes import KEY_STEP_S, Moment, Node
 from fmolib.streaks import Floats, State, Streak
 
+LEAST_SURENESS = 0.3
+
 
 class Standing(IntEnum):
     """How a ball relates to the one that the user named."""
@@ -35,7 +37,7 @@ class LinkedFlight:
         return self.chain[0].moment.step <= moment.step <= self.chain[-1].moment.step
 
     def rank(self, clock_s: float | None = None) -> tuple[int, float]:
-        """The ball of the game being filmed is larger than those of other courts, moves further, and lasts longer."""
+        """The ball of the game being filmed is larger and surer than others, moves further, and lasts longer."""
         times, activity = self._activity
         if clock_s is None or not len(times):
             return self.standing, float(activity.sum())
@@ -45,7 +47,7 @@ class LinkedFlight:
     @cached_property
     def _activity(self) -> tuple[Floats, Floats]:
         steps = list(pairwise(self.chain))
-        activity = [b.moment.weight * b.radius * math.sqrt(abs(a.velocity_to(b))) * b.streak.score for a, b in steps]
+        activity = [b.moment.weight * b.radius * math.sqrt(abs(a.velocity_to(b))) * _sureness(b) for a, b in steps]
         return np.array([b.moment.clock_s for _, b in steps]), np.array(activity)
 
     def report(self, moment: Moment) -> tuple[Streak, State]:
@@ -75,6 +77,11 @@ class LinkedFlight:
         reach_s = self.settings.max_gap_s / 2
         near = (other for other in self.chain if abs(other.moment.clock_s - node.moment.clock_s) < reach_s)
         return "resting" if all(node.covers(other.position) for other in near) else "followed"
+
+
+def _sureness(node: Node) -> float:
+    """Log odds, since probabilities near 1 all look alike. A thing that was only followed may be a boot."""
+    return max(min(node.logit, node.verdict), LEAST_SURENESS) if node.state == "seen" else LEAST_SURENESS
 
 
 def _heading(chain: list[Node], at: int) -> tuple[float, float]:

@@ -114,7 +114,8 @@ class _Linker:
         for moment in unreported:
             pixels = [self.hints[frame] for frame, _ in moment.shown if frame in self.hints]
             if pixels and not any(node.verdict == math.inf for node in moment.nodes):
-                named = self.follower.name(moment, pixels[0])
+                flying = max(self._sure_flights(), key=LinkedFlight.rank, default=None)
+                named = self.follower.name(moment, pixels[0], flying.chain if flying else [])
                 self.named_ball = named.appearance
                 self.follower.extend([named], unreported, ())
 
