@@ -8,9 +8,11 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from fmolib.display.overlay import COLOURS
+from fmolib.display.pictures import Picture
 from fmolib.video import Frame, fit_size
 
 # Dashes and markers differ from curve to curve, so that one that lies on another does not hide it.
@@ -27,6 +29,12 @@ class Plot(Figure):
         picture = io.BytesIO()
         self.savefig(picture, format="png")
         return picture.getvalue()
+
+    def picture(self) -> Picture:
+        """The figure's pixels, as a widget needs them."""
+        canvas = FigureCanvasAgg(self)
+        canvas.draw()
+        return Picture(np.asarray(canvas.buffer_rgba())[..., :3].copy())
 
 
 def plot_track(frame: Frame, table: pd.DataFrame) -> Plot:
