@@ -1,6 +1,6 @@
 """Run the notebooks through papermill.
 
-`reproduce` writes the tables, the figures and an HTML copy of each notebook to reports/.
+`reproduce` writes the tables and the figures to reports/, and the course as a book to reports/pages/.
 `refresh` rewrites the outputs of the notebooks themselves.
 
 Name notebooks to run only those, as in `python notebooks/run.py refresh 02 notebooks/06_tracking.ipynb`.
@@ -13,12 +13,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import book
 import nbformat
 import papermill
-from nbconvert import HTMLExporter
 from traitlets.config import Config
 
-NOTEBOOKS = Path(__file__).resolve().parent
+NOTEBOOKS = book.NOTEBOOKS
 REPORTS = NOTEBOOKS.parent / "reports"
 
 
@@ -47,10 +47,9 @@ def execute(path, parameters):
 def publish(path):
     writes_tables = "reports" in papermill.inspect_notebook(path)
     notebook = execute(path, {"reports": str(REPORTS)} if writes_tables else {})
-    for folder in ("pages", "figures"):
-        (REPORTS / folder).mkdir(parents=True, exist_ok=True)
-    page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": path.stem}})
-    (REPORTS / "pages" / f"{path.stem}.html").write_text(page.replace('.ipynb"', '.html"'), "utf-8")
+    for folder in (book.PAGES, REPORTS / "figures"):
+        folder.mkdir(parents=True, exist_ok=True)
+    (book.PAGES / f"{path.stem}.html").write_text(book.page(notebook, path), "utf-8")
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     figures = [(kind, data[f"image/{kind}"]) for data in shown for kind in ("png", "jpeg") if f"image/{kind}" in data]
     for number, (kind, encoded) in enumerate(figures, start=1):
@@ -81,3 +80,5 @@ if __name__ == "__main__":
         started = time.perf_counter()
         actions[arguments.action](path)
         print(f"{path.name}: {time.perf_counter() - started:.0f} s", flush=True)
+    if arguments.action == "reproduce":
+        print(f"The book starts at {book.PAGES / 'contents.html'}")

@@ -1,5 +1,6 @@
 """The course's machinery: answers under test, notebooks opened again, and the HTML book."""
 
+import importlib
 import os
 import secrets
 import shutil
@@ -7,11 +8,13 @@ import socket
 import subprocess
 import sys
 import time
+import unicodedata
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect, sync_playwright
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
@@ -24,11 +27,19 @@ from fmolib.display.pictures import panels
 from fmolib.display.widgets import Explorer
 Explorer(lambda grey=0.5: panels({"grey": np.full((1, 9), grey)}), grey=(0.0, 1.0, 0.1))
 """
+CUT_OFF = """[...document.querySelectorAll('html, section')]
+    .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.textContent.slice(0, 80))"""
 
 
 def write(path, *cells):
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     nbformat.write(new_notebook(cells=list(cells), metadata={"kernelspec": kernel}), path)
+
+
+@pytest.fixture
+def book(monkeypatch):
+    monkeypatch.syspath_prepend(NOTEBOOKS)
+    return importlib.import_module("book")
 
 
 @pytest.fixture
@@ -67,8 +78,7 @@ def lab(tmp_path):
 
 
 def test_each_answer_runs_alone_after_its_lesson_and_a_wrong_one_fails(tmp_path):
-    for name in ("conftest.py", "run.py"):
-        shutil.copy(NOTEBOOKS / name, tmp_path)
+    shutil.copy(NOTEBOOKS / "conftest.py", tmp_path)
     codes = [
         "assert radius == 5\nradius, area = 6, 113",
         "assert radius == 5 and 'area' not in dir()",
@@ -114,3 +124,30 @@ def test_a_notebook_that_was_run_saved_and_opened_again_shows_its_picture(tmp_pa
     page.evaluate("jupyterapp.commands.execute('docmanager:open', {path: 'shared.ipynb'}).then(() => null)")
     page.locator(".jp-RenderedImage img").wait_for()
     expect(pictures).to_have_count(1, timeout=1000 * PATIENCE_S)
+
+
+def test_a_page_shows_maths_a_wide_table_and_printed_text_with_no_network(tmp_path, page, book):
+    prose = r"""$a<b$, and $$\begin{aligned} x &= \arg\min_y \log y \\ z &= 2 \end{aligned}$$
+[a lesson](02_background_medians.ipynb#Why-a-median), [a doc](../docs/papers.md), [a site](https://example.org/a.ipynb)
+"""
+    table = pd.DataFrame([[1234.5] * 18]).to_html()
+    printed = [new_output("stream", text=text) for text in ("\r10%", "\r100%\n", "<b>plain</b>")]
+    code = new_code_cell("pass", outputs=[*printed, new_output("display_data", {"text/html": table})])
+    notebook = new_notebook(cells=[new_markdown_cell(prose), code])
+    (tmp_path / "page.html").write_text(book.page(notebook, book.CONTENTS), "utf-8")
+    page.context.set_offline(True)
+    page.goto((tmp_path / "page.html").as_uri())
+
+    inline, block = (unicodedata.normalize("NFKC", text) for text in page.locator("math").all_text_contents())
+    assert (inline, block) == ("a<b", "x=argminylogyz=2")
+    first, second = (row.bounding_box() for row in page.locator("mtr").all())
+    assert second["y"] >= first["y"] + first["height"] > first["y"]
+    addresses = [link.get_attribute("href") for link in page.locator("main a").all()]
+    assert addresses == [
+        "02_background_medians.html#Why-a-median",
+        "../../docs/papers.md",
+        "https://example.org/a.ipynb",
+    ]
+    assert page.locator(".output pre").inner_text() == "100%\n<b>plain</b>"
+    assert page.locator("table").bounding_box()["width"] > page.locator("section").first.bounding_box()["width"]
+    assert page.evaluate(CUT_OFF) == []
