@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -70,8 +71,11 @@ class Frame:
 
     def _scaled(self, size: Size, pixel_format: str, colour_range: str | None = None) -> av.VideoFrame:
         width, height = size[::-1] if _quarter_turns(self.stored) % 2 else size
+        source = self.stored
+        if pixel_format == "yuv420p" and source.format.name == "rgb24" and source.width > width:
+            source = _as_yuv(source)
         return self.scaler.reformat(
-            self.stored, width, height, pixel_format, dst_color_range=colour_range, interpolation="AREA", threads=1
+            source, width, height, pixel_format, dst_color_range=colour_range, interpolation="AREA", threads=1
         )
 
     def _upright(self, pixels: np.ndarray) -> Pixels:
@@ -79,6 +83,13 @@ class Frame:
             # The rotation says where the x axis goes, so any mirroring is of the y axis.
             return np.ascontiguousarray(np.rot90(pixels[::-1] if self.mirrored else pixels, turns))
         return pixels
+
+
+def _as_yuv(rgb: av.VideoFrame) -> av.VideoFrame:
+    """Before scaling, since FFmpeg scales RGB three times as slowly. 4:2:0 needs even sides."""
+    if rgb.width % 2 or rgb.height % 2:
+        return rgb
+    return av.VideoFrame.from_numpy_buffer(cv2.cvtColor(rgb.to_ndarray(), cv2.COLOR_RGB2YUV_I420), "yuv420p")
 
 
 def is_mirrored(stored: av.VideoFrame) -> bool:
