@@ -1,62 +1,278 @@
-"""The widgets, in a real JupyterLab in a real browser."""
+"""The widgets, in a real JupyterLab in a real browser, on a laptop's screen."""
 
+import filecmp
+import json
 import os
-import secrets
+import re
 import shutil
-import socket
-import subprocess
-import sys
-import time
 from pathlib import Path
 
+import cv2
+import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from lab import CHROMIUM, PATIENCE_MS, jupyter_lab, write_notebook
+from playwright.sync_api import expect
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
-FLAGS += " --disable-component-update --disable-sync"
-PATIENCE_MS = 120_000
+import fmolib
+from fmolib.synthesis.tennis import TennisRally
+from fmolib.video import Video, write_video
+
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+expect.set_options(timeout=PATIENCE_MS)
+ODD_NAME = "<img src=x onerror=document.title='run'> & $1$ é.mp4"
+PORTRAIT, PX_PER_M = (288, 512), 200
+EVALUATE = """async (code) => {
+    const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+    const reply = await kernel.requestExecute({ code: "", silent: true, user_expressions: { code } }).done;
+    return reply.content.user_expressions.code;
+}"""
+
+
+def tossed(frame):
+    """A ball under gravity, at 30 fps."""
+    time_s = frame / 30
+    return 40 + PX_PER_M * 0.9 * time_s, 470 - PX_PER_M * (6 * time_s - 9.81 * time_s**2 / 2)
+
+
+def carried(frame):
+    """The top left of a 48-pixel square."""
+    return 60 + 3 * frame, 100 + 4 * frame
+
+
+def write_portrait(path, count, draw):
+    wall = cv2.GaussianBlur(np.random.default_rng(0).integers(40, 110, (*PORTRAIT[::-1], 3), np.uint8), None, 2)
+    write_video(path, ((frame / 30, draw(wall.copy(), frame)) for frame in range(count)), 30, crf=16)
 
 
 @pytest.fixture(scope="module")
-def run_notebook(tmp_path_factory):
-    """Opens a copy of a notebook, runs it, and returns the page."""
-    folder, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
-    shutil.copytree(Path(__file__).parents[1] / "notebooks", folder / "notebooks")
-    (folder / "@jupyterlab/notebook-extension").mkdir(parents=True)
-    (folder / "@jupyterlab/notebook-extension/tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    options = f"--no-browser --allow-root --ip 127.0.0.1 --port {port} --expose-app-in-browser --LabApp.news_url=None"
-    options += " --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"
-    places = {"JUPYTERLAB_SETTINGS_DIR": str(folder), "JUPYTERLAB_WORKSPACES_DIR": str(folder), "JUPYTER_TOKEN": token}
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options.split()], cwd=folder / "notebooks", env=os.environ | places
-    )
-    try:
-        for _ in range(600):
-            with socket.socket() as probe:
-                if not probe.connect_ex(("127.0.0.1", port)):
-                    break
-            time.sleep(0.1)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
+def folder(tmp_path_factory, clip):
+    folder = tmp_path_factory.mktemp("lab")
+    for notebook in ("00_quick_start", "03_synthesis"):
+        shutil.copy(Path(__file__).parents[1] / f"notebooks/{notebook}.ipynb", folder)
+    shutil.copy(clip[0], folder / ODD_NAME)
+    return folder
 
-            def run(name):
-                page = browser.new_page(viewport={"width": 1400, "height": 1000})
-                page.set_default_timeout(PATIENCE_MS)
-                page.goto(f"http://127.0.0.1:{port}/lab/workspaces/{name[:2]}/tree/{name}.ipynb?token={token}")
-                page.wait_for_function(
-                    "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
-                )
-                page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-                return page
 
-            yield run
-    finally:
-        server.terminate()
-        server.wait()
+@pytest.fixture(scope="module")
+def run_notebook(folder):
+    with jupyter_lab(folder) as run:
+        yield run
+
+
+class User:
+    """Acts on a studio only through what the screen shows. `value` reads the notebook's variables."""
+
+    def __init__(self, page):
+        self.page, self.widget, self.faults = page, page.locator(".fmo-studio"), []
+        page.on("pageerror", lambda error: self.faults.append(error))
+
+    def press(self, name):
+        self.widget.get_by_role("button", name=name).click()
+
+    def sees(self, text):
+        expect(self.widget.get_by_text(text).first).to_be_visible()
+
+    def open_picker(self):
+        self.widget.get_by_role("button", name=re.compile("Choose another video|Upload a video")).first.wait_for()
+        if self.widget.get_by_role("button", name="Choose another video").is_visible():
+            self.press("Choose another video")
+
+    def upload(self, path):
+        self.open_picker()
+        with self.page.expect_file_chooser() as chooser:
+            self.press("Upload a video")
+        chooser.value.set_files(path)
+
+    def waits_for_results(self, name):
+        self.sees(f"Results for {name}")
+        expect(self.widget).to_have_attribute("aria-busy", "false")
+
+    def go_to(self, frame):
+        self.widget.get_by_label("Frame", exact=True).fill(str(frame))
+        expect(self.widget.locator(".fmo-clock")).to_have_text(re.compile(f"frame {frame}$"))
+
+    def on_screen(self, pixel, size, margin=0):
+        """The picture is centred in its canvas, and as large as fits."""
+        self.widget.locator(".fmo-picture").scroll_into_view_if_needed()
+        box = self.widget.locator(".fmo-picture").bounding_box()
+        corner, sides = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
+        scale = ((sides.round() - 2 * margin) / size).min()
+        return (corner + sides.round() / 2 + scale * (np.add(pixel, 0.5) - np.divide(size, 2))).tolist()
+
+    def drag(self, start, end):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=3)
+        self.page.mouse.up()
+
+    def download(self, label):
+        expect(self.widget).to_have_attribute("aria-busy", "false")
+        with self.page.expect_download() as download:
+            self.press(label)
+        return download.value.suggested_filename, download.value.path()
+
+    def value(self, expression):
+        answer = self.page.evaluate(EVALUATE, f"__import__('json').dumps({expression}).encode().hex()")
+        assert answer["status"] == "ok", answer
+        return json.loads(bytes.fromhex(answer["data"]["text/plain"].strip("'")))
+
+    def sees_it_all_at_once(self):
+        """From the title to the last tool, it fits between JupyterLab's toolbar and its status bar."""
+        top = self.widget.bounding_box()["y"]
+        work = self.widget.locator(".fmo-work").bounding_box()
+        assert work["y"] + work["height"] - top < self.page.locator(".jp-Notebook").bounding_box()["height"]
+
+
+@pytest.fixture(scope="module")
+def coach(run_notebook):
+    page = run_notebook("00_quick_start")
+    expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
+    user = User(page)
+    user.widget.scroll_into_view_if_needed()
+    yield user
+    assert user.faults == []
+    page.close()
+
+
+def test_bad_files_each_get_a_line_and_then_100_megabytes_arrive_whole(coach, folder, clip, tmp_path):
+    whole = clip[0].read_bytes()
+    for name, content, cause in [
+        ("notes.mp4", b"not a video", "cannot be read as video"),
+        ("empty.mov", b"", "is empty"),
+        ("stump.mp4", whole[:300], ""),
+    ]:
+        (tmp_path / name).write_bytes(content)
+        coach.upload(tmp_path / name)
+        expect(coach.widget.get_by_role("alert")).to_have_text(re.compile(f"^{name}: {cause}"))
+    assert list((folder / "uploads").iterdir()) == []
+
+    (folder / "uploads/match.mp4").write_text("another file")
+    padding = os.urandom(100_000_000)
+    (tmp_path / "match.mp4").write_bytes(whole + (len(padding) + 8).to_bytes(4) + b"free" + padding)
+    coach.upload(tmp_path / "match.mp4")
+    coach.sees("Uploading match.mp4")
+    coach.press("Stop")
+    expect(coach.widget.get_by_text("Uploading match.mp4")).to_be_hidden()
+    coach.upload(tmp_path / "match.mp4")
+    coach.waits_for_results("match (2).mp4")
+    expect(coach.widget.get_by_role("alert")).to_have_count(0)
+    assert sorted(os.listdir(folder / "uploads")) == ["match (2).mp4", "match.mp4"]
+    assert filecmp.cmp(tmp_path / "match.mp4", folder / "uploads/match (2).mp4", shallow=False)
+    assert (folder / "uploads/match.mp4").read_text() == "another file"
+    assert coach.value("[studio.path.name, len(studio.track.frames)]") == ["match (2).mp4", 24]
+
+
+def test_a_picked_video_plays_and_is_corrected_undone_and_downloaded(coach, clip):
+    coach.open_picker()
+    coach.press(ODD_NAME)
+    coach.waits_for_results(ODD_NAME)
+    assert coach.widget.locator("img[src=x]").count() == 0
+    coach.press("Play")
+    coach.sees("frame 23")
+
+    tracked = coach.value("studio.track.table.frame.tolist()")
+    coach.press("Delete a stretch")
+    for frame, name in ((8, "Start here"), (15, "End here")):
+        coach.go_to(frame)
+        coach.press(name)
+    coach.press("Delete frames 8 to 15")
+    coach.sees("Deleted the marks")
+    with_gap = coach.value("studio.track.table.frame.tolist()")
+    assert with_gap == [frame for frame in tracked if not 8 <= frame <= 15] != tracked
+
+    truth = fmolib.load(clip[1], clip[0])
+    coach.go_to(11)
+    coach.page.mouse.dblclick(*coach.on_screen(truth.points[11].streak.centre, truth.size))
+    coach.sees("Followed the ball from your click")
+    name, path = coach.download("Positions")
+    assert name.endswith("é_track.csv") and fmolib.load(path, clip[0]).score(clip[1], "strict").f1 > 90
+    assert Video(coach.download("Video with the trail")[1]).length == 24
+    expect(coach.widget.get_by_role("alert")).to_have_count(0)
+
+    for change, frames in (("your click", with_gap), ("the deletion", tracked)):
+        coach.press(f"Undo {change}")
+        coach.sees(f"Undid {change}")
+        assert coach.value("studio.track.table.frame.tolist()") == frames
+
+
+def test_the_court_is_found_and_a_corner_moves_and_moves_back(coach, tmp_path):
+    rally, size = TennisRally(seed=1, shots=2), (1280, 720)
+    write_video(tmp_path / "tennis.mp4", ((at / 30, frame) for at, (frame, _) in enumerate(rally)), 30, crf=18)
+    coach.upload(tmp_path / "tennis.mp4")
+    coach.waits_for_results("tennis.mp4")
+    coach.widget.get_by_label("What to measure").select_option(label="Tennis, singles")
+    coach.sees("Found the court")
+    shown = coach.widget.locator(".fmo-figure", has_text="fastest shot").inner_text()
+    assert float(shown.split()[0]) == pytest.approx(rally.hits[0][1], rel=0.1)
+    found = np.array(coach.value("studio.measures.corners.tolist()"))
+
+    coach.press("Move the corners")
+    coach.sees("the singles court: the inner sidelines")
+    coach.sees_it_all_at_once()
+    first, nudged, astray = (coach.on_screen(found[0] + shift, size, margin=18) for shift in ((0, 0), (6, 0), (90, 0)))
+    coach.page.mouse.dblclick(*first)
+    coach.drag(first, nudged)
+    coach.drag(nudged, astray)
+    coach.press("Undo last move")
+    coach.press("Use these corners")
+    coach.sees("These are your corners")
+    moved = np.array(coach.value("studio.measures.corners.tolist()"))
+    assert moved == pytest.approx(found + [(6, 0), (0, 0), (0, 0), (0, 0)], abs=1.5)
+    shots = pd.read_csv(coach.download("Shots")[1])
+    assert shots.km_per_h.tolist() == coach.value("studio.measures.shots.km_per_h.tolist()")
+    coach.press("Undo the corners")
+    coach.sees("Found the court")
+
+
+def test_a_stick_in_a_portrait_clip_gives_g(coach, tmp_path):
+    def draw(picture, frame):
+        for instant in np.linspace(-0.15, 0.15, 5):
+            centre = [round(16 * at) for at in tossed(frame + instant)]
+            cv2.circle(picture, centre, 16 * 5, (240, 230, 60), -1, cv2.LINE_AA, 4)
+        return picture
+
+    write_portrait(tmp_path / "toss.mp4", 36, draw)
+    coach.upload(tmp_path / "toss.mp4")
+    coach.waits_for_results("toss.mp4")
+    coach.widget.get_by_label("What to measure").select_option(label="Physics: a metre stick")
+    coach.sees_it_all_at_once()
+    coach.drag(coach.on_screen((20, 480), PORTRAIT), coach.on_screen((20, 480 - 2 * PX_PER_M), PORTRAIT))
+    coach.widget.get_by_label("Its length").fill("2")
+    coach.press("Use this stick")
+    shown = coach.widget.locator(".fmo-figure", has_text="g, from the surest flight").inner_text()
+    assert float(shown.split()[0]) == pytest.approx(9.81, rel=0.03)
+
+
+def test_an_object_is_followed_from_a_drawn_box_and_a_reopened_notebook_shows_a_still(run_notebook, folder):
+    parcel = cv2.resize(np.random.default_rng(1).integers(0, 256, (6, 6, 3), np.uint8), (48, 48))
+
+    def draw(picture, frame):
+        left, top = carried(frame)
+        picture[top : top + 48, left : left + 48] = parcel
+        return picture
+
+    write_portrait(folder / "parcel.mp4", 20, draw)
+    write_notebook(folder / "follow.ipynb", "from fmolib.studio import FollowStudio\nFollowStudio('parcel.mp4')")
+    user = User(page := run_notebook("follow"))
+    user.sees("Drag a box round the object")
+    expect(user.widget.locator(".fmo-clock")).to_contain_text("frame 0")
+    user.sees_it_all_at_once()
+    user.drag(user.on_screen(np.add(carried(0), 48), PORTRAIT), user.on_screen(carried(0), PORTRAIT))
+    user.press("Follow it")
+    user.waits_for_results("parcel.mp4")
+    name, path = user.download("Boxes")
+    boxes = pd.read_csv(path)
+    assert name == "parcel_boxes.csv" and user.faults == []
+    assert boxes[["left", "top"]].to_numpy() == pytest.approx(np.array([carried(at) for at in range(20)]), abs=4)
+
+    expect(page.locator(".fmolib-still")).to_be_hidden()
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    page.reload()
+    expect(page.locator(".fmolib-still img")).to_be_visible()
+    expect(page.get_by_text("model not found")).to_be_hidden()
+    page.close()
 
 
 def test_the_synthesis_widgets_change_the_picture(run_notebook):
@@ -68,15 +284,5 @@ def test_the_synthesis_widgets_change_the_picture(run_notebook):
     ):
         before, address = picture.screenshot(), picture.get_attribute("src")
         act()
-        expect(picture).not_to_have_attribute("src", address, timeout=PATIENCE_MS)
+        expect(picture).not_to_have_attribute("src", address)
         assert picture.screenshot() != before
-
-
-def test_an_upload_gives_a_speed_plot_and_a_click_gives_a_corner(run_notebook, clip):
-    page = run_notebook("10_your_own_video")
-    page.locator("img.widget-image").click(position={"x": 100, "y": 100})
-    page.get_by_text("Click corner 2 of 4").wait_for()
-    with page.expect_file_chooser() as chooser:
-        page.locator("button.widget-upload").click()
-    chooser.value.set_files(clip[0])
-    expect(page.locator(".widget-html-content", has_text="px/s")).to_contain_text("bounces: 1", timeout=PATIENCE_MS)

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from statistics import median
 
 from fmolib.api import tracking
 from fmolib.api.choosing import Hint, check_hints_within, checked_hints
@@ -27,9 +28,7 @@ def with_ball_at(track: Track, hint: Hint, progress: Progress | None) -> Track:
     check_hints_within({frame: pixel}, track.frames, track.video)
 
     parts = _PartTracker(track, progress)
-    path = parts.named_path(frame, pixel, BACK_S)
-    if not path:
-        raise InputError(f"{track.video.name}: no ball can be followed from {pixel[0]:g},{pixel[1]:g} in frame {frame}")
+    path = parts.named_path(frame, pixel, BACK_S) or [parts.lone_point(frame, pixel)]
     earlier = _until_joined([point for point in reversed(path) if point.frame <= frame], track)
     later = _until_joined(parts.onward([point for point in path if point.frame >= frame]), track)
     points = _spliced(track, [*reversed(earlier[1:]), *later])
@@ -64,8 +63,16 @@ class _PartTracker:
             part = damage.track
         except Interrupted as interruption:
             raise Interrupted(str(interruption), self.track) from None
-        named = next((point.track for point in part.points if point.frame == frame), None)
-        return [point for point in part.points if point.track == named and point.frame in frames]
+        for named in _points_in(part.points, frame)[:1]:
+            if _is_same_ball(_dot(pixel), named.streak, self.track):
+                return [point for point in part.points if point.track == named.track and point.frame in frames]
+        return []
+
+    def lone_point(self, frame: int, pixel: Point) -> TrackPoint:
+        """Where the tracker makes nothing of a hint, the user's word still stands for that one frame."""
+        time_s = frame / self.fps if self.fps else self.track.video.times[frame]
+        radius = median([point.streak.radius for point in self.track.points] or [0])
+        return TrackPoint(frame, time_s, 0, _dot(pixel, radius), "followed")
 
     def onward(self, path: list[TrackPoint]) -> Iterator[TrackPoint]:
         """A path that starts at its hint. While the ball still moves near the end of a part, the next is tracked."""
@@ -111,9 +118,7 @@ def _until_joined(path: Iterable[TrackPoint], track: Track) -> list[TrackPoint]:
             if abs(point.time_s - agreeing[0].time_s) >= JOINED_S:
                 break
             continue
-        if (pixel := track.hints.get(point.frame)) and not _is_same_ball(
-            Streak(pixel, pixel, pixel, 0), point.streak, track
-        ):
+        if (pixel := track.hints.get(point.frame)) and not _is_same_ball(_dot(pixel), point.streak, track):
             return kept[: (len(kept) + 1) // 2]  # two hints name different things, so each has the frames nearer it
         if old and point.state == "resting" and abs(point.time_s - kept[0].time_s) > JOINED_S:
             break  # this ball is dead, and play goes on with another
@@ -142,6 +147,10 @@ def _number_for(path: list[TrackPoint], track: Track) -> int:
             if _is_same_ball(old.streak, inward[0].streak, track, spare_px=2 * step_px):
                 return old.track
     return max((point.track for point in track.points), default=0) + 1
+
+
+def _dot(pixel: Point, radius: float = 0) -> Streak:
+    return Streak(pixel, pixel, pixel, radius)
 
 
 def _points_in(points: Sequence[TrackPoint], frame: int) -> Sequence[TrackPoint]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -106,6 +108,17 @@ class Track(VideoResult):
             self.camera.update(log.poses)
             object.__setattr__(self, "stills", log.stills())
 
+    @cached_property
+    def main_frame(self) -> int:
+        """The frame in whose pixels `measure` takes corners and a scale: the first of the shot with the most play."""
+        from fmolib.measuring.sightings import each_ball, stretches
+
+        self.find_camera()
+        in_play = stretches(each_ball(self.points)[0], self.camera)
+        shots = [seen.shot for seen in in_play for _ in seen.frames] or [pose.shot for pose in self.camera.values()]
+        main_shot = mode(shots or [0])
+        return min((frame for frame, pose in self.camera.items() if pose.shot == main_shot), default=self.frames.start)
+
     def measure(
         self,
         court: str | tuple[float, float] | None = None,
@@ -120,8 +133,7 @@ class Track(VideoResult):
             court: A name from `fmolib.measuring.court.COURTS`, or a rectangle's (width, length) in metres.
             corners: In pixels, in order round the court. Without them, a sport's court is looked for in the video.
             scale: In place of a court, a stick's two ends in pixels and its length in metres.
-                If the camera moves, take pixels from the first frame; if there are cuts, from the first frame of the
-                shot with the most play.
+                If the camera moves, or there are cuts, take pixels from `main_frame`.
         """
         from fmolib.measuring.measures import check_request, measure
 

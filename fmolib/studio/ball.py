@@ -1,7 +1,6 @@
 """The studio for a ball: track it, correct the track, and measure the play."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
@@ -49,10 +48,6 @@ class Version:
     measures: "Measures | None" = None
     result: Data | None = None
     refusal: str = ""
-
-    @cached_property
-    def main_frame(self) -> int:
-        return marks.main_frame(self.track)
 
 
 class Studio(VideoWidget):
@@ -109,7 +104,7 @@ class Studio(VideoWidget):
             "setup": vars(self._setup),
             "fps": latest and latest.track.video.fps,
             "runs": latest and marks.runs_of(point.frame for point in latest.track.points),
-            "main_frame": latest and latest.main_frame,
+            "main_frame": latest and latest.track.main_frame,
             "result": latest and latest.result,
             "refusal": latest and latest.refusal,
             "measuring": bool(latest and not latest.result and not latest.refusal),
@@ -120,7 +115,7 @@ class Studio(VideoWidget):
         if not self._versions:
             return {}
         latest = self._current
-        view, caption = marks.view_of(latest.track, frame, latest.main_frame), ""
+        view, caption = marks.view_of(latest.track, frame), ""
         if latest.measures and not latest.setup.scale:
             caption = summaries.caption_at(latest.measures.shots, frame, latest.track.video.fps)
         return marks.ball_marks(latest.track, frame) | {"view": view, "caption": caption}
@@ -175,12 +170,14 @@ class Studio(VideoWidget):
         """In its own lane, so that the user can go on correcting while a long video is measured."""
 
         def measure(progress: Progress) -> None:
+            progress(0, None)  # a later version may be waiting already
             setup = version.setup
             try:
                 measures = version.track.measure(setup.court, setup.corners, scale=setup.scale)
                 version.measures, version.result = measures, summaries.of_measures(measures, bool(setup.scale))
             except Exception as error:
-                version.refusal = self._worded(error)
+                advice = ". Move the corners, or undo them." if setup.corners else ""
+                version.refusal = f"Nothing was measured: {self._worded(error)}{advice}"
             self._publish()
 
         if not version.result and not version.refusal:
@@ -220,7 +217,7 @@ class Studio(VideoWidget):
             self._setup = Setup(summaries.court_choice(court), tuple(map(tuple, corners)), scale and tuple(scale))
             self._error = ""
             if self._versions:
-                self._keep(self._current.track, "the corners" if corners else "the stick" if scale else "the court")
+                self._keep(self._current.track, "the corners" if corners else "the stick" if scale else "the choice")
             self._publish()
 
     def _on_undo(self) -> None:

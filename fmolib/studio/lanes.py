@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 from fmolib.streaks import Progress
 
@@ -11,7 +11,7 @@ REPORT_EVERY_S = 0.25
 
 
 class Lane:
-    """Runs jobs one at a time. A new job stops the one before it, or drops it if it has not started.
+    """Runs jobs one at a time. A new job tells the one before it to stop.
 
     A job is given a progress callback, which raises `KeyboardInterrupt` once the job should stop. The library takes
     that as it takes Ctrl-C.
@@ -20,12 +20,9 @@ class Lane:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(1)
         self._stopped = threading.Event()
-        self._latest: Future[None] | None = None
 
     def start(self, job: Callable[[Progress], None], report: Progress = lambda done, total: None) -> None:
         self.stop()
-        if self._latest:
-            self._latest.cancel()
         self._stopped = stopped = threading.Event()
         reported_s = -REPORT_EVERY_S
 
@@ -37,7 +34,7 @@ class Lane:
                 reported_s = time.monotonic()
                 report(done, total)
 
-        self._latest = self._pool.submit(job, progress)
+        self._pool.submit(job, progress)
 
     def stop(self) -> None:
         self._stopped.set()

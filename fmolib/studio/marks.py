@@ -2,12 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import fmolib
 from fmolib.display.overlay import COLOURS, TRAIL_S
-from fmolib.streaks import CameraPose, by_track
+from fmolib.streaks import by_track
 
 if TYPE_CHECKING:
     from fmolib.following.target import Target
@@ -51,16 +50,9 @@ def target_marks(target: "Target", frame: int) -> dict[str, Any]:
     return {"trails": [{"points": trail, "colour": colour}], "outlines": [{"points": outline, "colour": colour}]}
 
 
-def main_frame(track: fmolib.Track) -> int:
-    """The first frame of the camera shot with the most play. Corners and a stick are in that frame's pixels."""
-    shots = [track.camera[point.frame].shot for point in track.points if point.state != "bridged"]
-    main_shot = mode(shots or [pose.shot for pose in track.camera.values()])
-    return next(frame for frame, pose in track.camera.items() if pose.shot == main_shot)
-
-
-def view_of(track: fmolib.Track, frame: int, main: int) -> dict[str, Any] | None:
-    """The homographies from the main frame to this one and back. None if this one shows another camera shot."""
-    pose, origin = track.camera.get(frame), CameraPose(track.camera[main].shot)
+def view_of(track: fmolib.Track, frame: int) -> dict[str, Any] | None:
+    """The homographies from the track's main frame to this one and back. None if this one shows another camera shot."""
+    pose, origin = track.camera.get(frame), track.camera[track.main_frame]
     if pose is None or (forth := origin.to(pose)) is None or (back := pose.to(origin)) is None:
         return None
     return {"forth": forth.tolist(), "back": back.tolist()}

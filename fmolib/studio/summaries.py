@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Data = dict[str, Any]
 POINTS_PER_LINE = 12  # a lens bends the court's lines
 PLOT_DPI = 130
+CALL_WORDS = {"in": "landed in", "out": "out", "net": "in the net", "too close": "too close to call"}
 
 
 def _court_label(name: str) -> str:
@@ -87,11 +88,12 @@ def _play(measures: "Measures") -> tuple[list[tuple[str, str]], Data]:
         (str(len(shots)), "shot" + "s" * (len(shots) != 1)),
     ]
     columns = {"Shot": shots.shot.astype(str), "Rally": shots.rally.astype(str)}
+    columns["Time (s)"] = shots.time_s.map("{:.1f}".format)
     if shots.km_per_h.notna().any():
         figures.append((f"{shots.km_per_h.max():.0f} km/h", "fastest shot"))
     if measures.view:
         calls = shots.call.value_counts()
-        figures += [(str(calls[call]), call) for call in ("in", "out", "net", "too close") if call in calls]
+        figures += [(str(calls[call]), words) for call, words in CALL_WORDS.items() if call in calls]
         columns["End"] = shots.court_end.fillna("") + shots.serve.map({True: ", serve", False: ""})
         columns["Speed (km/h)"] = list(map(_with_error, shots.km_per_h, shots.km_per_h_error))
         columns["Call"] = shots.call.fillna("")
@@ -109,6 +111,7 @@ def _motion(measures: "Measures") -> tuple[list[tuple[str, str]], Data]:
         figures.append((f"{gravities[flights.gravity_error.argmin()]} m/s²", "g, from the surest flight"))
     columns = {
         "Flight": [str(number + 1) for number in range(len(flights))],
+        "Starts (s)": flights.start_s.map("{:.2f}".format),
         "Lasts (s)": (flights.end_s - flights.start_s).map("{:.2f}".format),
         "vx (m/s)": flights.vx_m_per_s.map("{:.2f}".format),
         "vy (m/s)": flights.vy_m_per_s.map("{:.2f}".format),

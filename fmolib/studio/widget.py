@@ -213,9 +213,11 @@ class VideoWidget(anywidget.AnyWidget):
             return read_video(), {}
         except (Damaged, Interrupted) as early:
             was_stopped = isinstance(early, Interrupted)
-            cause = "Stopped" if was_stopped else self._worded(early)
             reached_s = self._shown.played_s(early.track.frames[-1])
-            partial = f"{cause}. The results are for the first {reached_s:.1f} s only."
+            if was_stopped:
+                partial = f"Stopped. The results are for the first {reached_s:.1f} s only."
+            else:
+                partial = f"{self._worded(early)}. The results are for the {reached_s:.1f} s that could be read."
             return early.track, {"partial": partial, "was_stopped": was_stopped}
 
     # Answering the page.

@@ -18,7 +18,11 @@ class Kernel {
   ask(name, values = {}, buffers = []) {
     const id = `${this.prefix}-${this.asked++}`;
     return new Promise((resolve, reject) => {
-      const timer = SLOW_ASKS.includes(name) ? null : setTimeout(() => this.onSilence(true), PATIENCE_MS);
+      const onLate = () => {
+        this.onSilence(true);
+        if (name === "frame") this.abandon(id); // if the connection lost it, the player must be able to ask again
+      };
+      const timer = SLOW_ASKS.includes(name) ? null : setTimeout(onLate, PATIENCE_MS);
       this.waiting.set(id, { resolve, reject, timer });
       try {
         this.model.send({ id, ask: name, with: values }, undefined, buffers);
@@ -29,13 +33,23 @@ class Kernel {
   }
 
   receive(message, buffers) {
-    const question = this.waiting.get(message.id);
-    if (!question) return;
-    this.waiting.delete(message.id);
-    clearTimeout(question.timer);
     this.onSilence(false);
+    const question = this.take(message.id);
+    if (!question) return;
     if (message.error) question.reject(new Error(message.error));
     else question.resolve(message.result && { ...message.result, buffer: buffers?.[0] });
+  }
+
+  take(id) {
+    const question = this.waiting.get(id);
+    this.waiting.delete(id);
+    clearTimeout(question?.timer);
+    return question;
+  }
+
+  /** Stop waiting for some answers, or for all. */
+  abandon(...ids) {
+    for (const id of ids.length ? ids : [...this.waiting.keys()]) this.take(id)?.reject(new Stopped());
   }
 
   /** One piece at a time, so that neither side holds more. `transfer.step` throws if the user has stopped it. */
@@ -51,7 +65,7 @@ class Kernel {
       transfer.step(file.size, file.size);
       await this.ask("finish_upload");
     } catch (error) {
-      await this.ask("cancel_upload");
+      this.ask("cancel_upload").catch(() => {});
       throw error instanceof DOMException ? new Error(`${file.name}: the browser cannot read it as a file`) : error;
     }
   }

@@ -22,7 +22,7 @@ class Page {
     this.progress = make(".progress", {}, this.barLabel, this.bar, this.barDetail, button("Stop", () => this.stop()));
     this.work = make("", {}, make(".work", {}, this.player.element, this.panel), this.results);
     const status = make(".status", {}, this.progress, this.messages);
-    this.element = make(".studio", {}, make(".top", {}, this.header, status), this.picker.element, this.work);
+    this.element = make(".studio", {}, this.header, status, this.picker.element, this.work);
     this.element.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys
     this.acceptDrops();
     model.on("change:state", () => this.stateChanged());
@@ -64,7 +64,7 @@ class Page {
     try {
       return await this.kernel.ask(name, values);
     } catch (error) {
-      this.fail(error.message);
+      if (!(error instanceof Stopped)) this.fail(error.message);
     }
   }
 
@@ -99,8 +99,9 @@ class Page {
   }
 
   stop() {
-    if (this.transfer) this.transfer.stopped = true;
-    else this.ask("stop");
+    if (!this.transfer) return this.ask("stop");
+    this.transfer.stopped = true;
+    this.kernel.abandon();
   }
 
   upload(file) {
@@ -108,6 +109,7 @@ class Page {
   }
 
   async download(kind) {
+    this.header.scrollIntoView({ block: "nearest", behavior: "smooth" }); // the progress bar is up there
     const made = await this.ask("make", { kind });
     if (made) this.carry(`Downloading ${made.name}`, (transfer) => this.kernel.download(made, transfer));
   }
@@ -181,7 +183,7 @@ class Page {
     fill(
       this.header,
       make("h3.name", { title: video?.name ?? "" }, picking ? title : video.name),
-      video && button(picking ? `Back to the video` : "Choose another video", () => this.pick(!picking)),
+      video && button(picking ? "Back to the video" : "Choose another video", () => this.pick(!picking)),
     );
     this.picker.element.hidden = !picking;
     this.picker.element.disabled = Boolean(this.transfer);
@@ -190,7 +192,9 @@ class Page {
     this.updateStatus();
     if (!video) return;
     this.player.element.classList.toggle("fmo-held", Boolean(this.tool?.holdsFirstFrame));
-    fill(this.panel, this.tool ? this.tool.panel() : kind === "ball" ? ballOverview(this) : followOverview(this));
+    const overview = kind === "ball" ? ballOverview : followOverview;
+    const isTyping = this.tool && this.panel.querySelector("input:focus");
+    if (!isTyping) fill(this.panel, this.tool ? this.tool.panel() : overview(this));
     fill(this.results, resultsOf(this));
     this.player.draw();
   }

@@ -19,13 +19,12 @@ function resultsOf(page) {
       foundNothing ? make("span", {}, "No ball is marked. Find a frame that shows it, and click it.") : figures,
     ),
     make(".row.downloads", { role: "group", "aria-label": "Downloads" }, make("h4", {}, "Download"), buttons),
-    result?.plot && make("img.plot", { src: result.plot, alt: `A plot of ${video.name}` }),
     result?.table?.rows.length > 0 && tableOf(result.table, page),
+    result?.plot && make("img.plot", { src: result.plot, alt: `A plot of ${video.name}` }),
   ];
 }
 
 function tableOf({ columns, rows }, page) {
-  const { played_fps } = page.state.video;
   const play = (frame) => {
     page.element.scrollIntoView({ block: "start", behavior: "smooth" });
     page.player.playFrom(Math.max(Math.round(frame - LEAD_S * page.state.fps), 0));
@@ -36,7 +35,7 @@ function tableOf({ columns, rows }, page) {
       "tr",
       { onclick: () => play(frame) },
       cells.map((cell) => make("td", {}, cell)),
-      make("td", {}, make("button.link", { type: "button" }, `Play from ${clockText(frame / played_fps)}`)),
+      make("td", {}, make("button.link", { type: "button" }, "Watch")),
     ),
   );
   return make(".table", {}, make("table", {}, make("thead", {}, head), make("tbody", {}, body)));
