@@ -78,7 +78,7 @@ def test_a_deleted_stretch_comes_back_from_one_hint_and_the_old_tracks_are_uncha
 
 def test_a_hint_reads_only_the_seconds_around_it_and_changes_only_what_was_wrong(video):
     def wrong(frame):
-        return resting(frame) if 300 <= frame < RADIUS12 else rolling(frame)
+        return resting(frame) if 300 <= frame < 312 else rolling(frame)
 
     old, totals = track_of(video, wrong, range(330)), set()
     new = old.with_ball_at(305, *rolling(305), progress=lambda done, total: totals.add(total))

@@ -116,7 +116,9 @@ def test_every_download_is_a_file_of_its_kind_named_after_the_video(studio, tmp_
     assert all(path.name.startswith("rally_") for path in tmp_path.iterdir())
     assert {"index.html", "tracked.mp4"} <= set(ZipFile(tmp_path / "rally_report.zip").namelist())
     assert Video(tmp_path / "rally_tracked.mp4").length == 24
-    assert fmolib.load(tmp_path / "rally_track.csv").table.loc[:, :"radius"].equals(studio.track.table.loc[:, :"radius"])
+    assert (
+        fmolib.load(tmp_path / "rally_track.csv").table.loc[:, :"radius"].equals(studio.track.table.loc[:, :"radius"])
+    )
     assert cv2.imread(str(tmp_path / "rally_plot.png")).size
     assert len((tmp_path / "rally_events.csv").read_text().splitlines()) == len(studio.measures.events) + 1
 
