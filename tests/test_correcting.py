@@ -9,7 +9,6 @@ import pytest
 
 import fmolib
 from fmolib import formats
-from fmolib.api.adaptation import _known_balls
 from fmolib.streaks import CameraPose, Streak, TrackPoint
 from fmolib.video import NoVideo, Video, write_video
 
@@ -122,7 +121,7 @@ def test_a_corrected_track_saves_loads_and_labels_its_video(short, tmp_path):
     track.save(tmp_path / "roll.csv")
     loaded = fmolib.load(tmp_path / "roll.csv", short.source)
     assert loaded.table.loc[:, :"radius"].equals(track.table.loc[:, :"radius"])
-    labels = _known_balls(tmp_path / "roll.csv", short, 900)
+    labels = formats.read_labels(tmp_path / "roll.csv", SIZE, masks=False).balls()  # as `adapt` reads them
     assert set(labels) == set(range(60)) - set(range(50, 55))
     assert max(math.dist(ball.centre, rolling(frame)) for frame, ball in labels.items()) < RADIUS
     assert formats.stated_size(tmp_path / "roll.csv") == SIZE
