@@ -80,7 +80,8 @@ def test_a_loaded_slow_motion_track_is_drawn(clip, tmp_path):
     track = fmolib.load(clip[1], clip[0])
     *_, (_, usual) = with_trails(track.video, track.points)
     *_, (_, slow) = with_trails(track.video, [replace(point, time_s=point.time_s / 8) for point in track.points])
-    assert np.array_equal(slow, usual) and not np.array_equal(slow, list(track.video)[-1].rgb())
+    *_, (_, bare) = with_trails(track.video, [])
+    assert np.array_equal(slow.rgb(), usual.rgb()) and not np.array_equal(slow.rgb(), bare.rgb())
 
 
 @needs_ffmpeg

@@ -21,6 +21,7 @@ from fmolib.streaks import Pixels, Progress, Size
 from fmolib.video import Source, Video, fit_size, write_video
 from fmolib.video.cutting import cut_video
 from fmolib.video.interruption import reread
+from fmolib.video.planar import PlanarPicture
 from fmolib.video.writing import COMPACT
 
 MAX_PIXELS = 1280 * 720  # enough for a phone or a laptop, and a third of 1080p's bytes
@@ -119,12 +120,12 @@ def _write_tracked(
     played: list[float] = []
     posters: list[Pixels] = []
 
-    def pictures() -> Iterator[tuple[float, Pixels]]:
+    def pictures() -> Iterator[tuple[float, PlanarPicture]]:
         trailed = with_trails(reread(track.video, track.frames, progress), track.points, size)
         for frame, (played_s, picture) in enumerate(with_captions(trailed, rallies, court, fps)):
             played.append(played_s)
             if frame in (0, poster_frame):
-                posters.append(picture)
+                posters.append(picture.rgb())
             yield played_s, picture
 
     write_video(path, pictures(), fps, CRF, track.video, COMPACT, {rally.frames.start for rally in rallies})

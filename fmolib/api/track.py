@@ -18,6 +18,7 @@ from fmolib.formats.origin import Origin
 from fmolib.streaks import CameraPose, Pixels, Point, Progress, TrackPoint
 from fmolib.video import Frame, Video, frames_of
 from fmolib.video.interruption import reread
+from fmolib.video.planar import Canvas
 from fmolib.video.shots import CameraLog
 from fmolib.video.stills import LazyStills, still_frames
 
@@ -87,7 +88,7 @@ class Track(VideoResult):
         hints = {frame: pixel for frame, pixel in self.hints.items() if not first <= frame <= last}
         return replace(self, points=points, hints=hints)
 
-    def _drawn_on(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Pixels]]:
+    def _drawn_on(self, frames: Iterable[Frame]) -> Iterator[tuple[float, Canvas]]:
         return with_trails(frames, self.points)
 
     def plot(self) -> "Figure":

@@ -8,6 +8,7 @@ import numpy as np
 from fmolib.display.overlay import CALL_COLOURS, Colour, draw_ellipse, draw_path
 from fmolib.display.summary import CourtMap, ShownLanding, ShownRally, ShownShot
 from fmolib.streaks import Pixels, overlap
+from fmolib.video.planar import SHRINKS, PlanarPicture
 
 # Lengths are in hundredths of the picture's shorter side.
 MARGIN, PADDING = 2.5, 1.6
@@ -16,7 +17,7 @@ MAP_LENGTH, DOT_RADIUS, MARK_RADIUS = 34.0, 0.8, 2.2
 PANEL: Colour = (16, 22, 30)
 WHITE: Colour = (255, 255, 255)
 GREY: Colour = (190, 200, 212)
-PANEL_OPACITY = 0.8
+PANEL_OPACITY = 0.88
 MARK_S = 0.5  # how long a landing stays ringed on the floor
 CALL_S = 1.0  # how long its call is shown; the next hit often comes much sooner
 FONT = cv2.FONT_HERSHEY_DUPLEX
@@ -25,15 +26,15 @@ TextRow = tuple[str, float, Colour]  # with its height
 
 
 def with_captions(
-    pictures: Iterable[tuple[float, Pixels]], rallies: Sequence[ShownRally], court: CourtMap | None, fps: float
-) -> Iterator[tuple[float, Pixels]]:
+    pictures: Iterable[tuple[float, PlanarPicture]], rallies: Sequence[ShownRally], court: CourtMap | None, fps: float
+) -> Iterator[tuple[float, PlanarPicture]]:
     """Draw on each picture, in place. Between rallies nothing is drawn."""
     rally_at = {frame: rally for rally in rallies for frame in rally.frames}
     shown_rows, shown_landings = None, None
     for frame, (played_s, picture) in enumerate(pictures):
         if rally := rally_at.get(frame):
             unit = min(picture.shape[:2]) / 100
-            margin = round(MARGIN * unit)
+            margin = 2 * round(MARGIN * unit / 2)  # even, so that it is whole in every plane
             landings = [shot.landing for shot in rally.shots if shot.landing and shot.landing.frame <= frame]
             if landings and frame - landings[-1].frame < MARK_S * fps:
                 _mark(picture, landings[-1], unit)
@@ -67,12 +68,12 @@ def _call_frame(shot: ShownShot) -> int:
     return shot.landing.frame if shot.landing else shot.frames[-1]
 
 
-def _mark(picture: Pixels, landing: ShownLanding, unit: float) -> None:
+def _mark(picture: PlanarPicture, landing: ShownLanding, unit: float) -> None:
     flattened = np.diag([1, 0.25]) * (MARK_RADIUS * unit) ** 2  # a ring that lies on the floor
     draw_ellipse(picture, landing.pixel, flattened, CALL_COLOURS[landing.call], _stroke(0.4 * unit))
 
 
-def _text_panel(rows: list[TextRow], unit: float) -> Pixels:
+def _text_panel(rows: list[TextRow], unit: float) -> PlanarPicture:
     padding = round(PADDING * unit)
     strips = [_text_strip(text, height * unit, colour, padding) for text, height, colour in rows]
     panel = np.full((sum(map(len, strips)) + padding // 2, max(strip.shape[1] for strip in strips), 3), PANEL, np.uint8)
@@ -80,7 +81,7 @@ def _text_panel(rows: list[TextRow], unit: float) -> Pixels:
     for strip in strips:
         panel[top : top + len(strip), : strip.shape[1]] = strip
         top += len(strip)
-    return panel
+    return PlanarPicture.of_rgb(panel)
 
 
 def _text_strip(text: str, height_px: float, colour: Colour, padding: int) -> Pixels:
@@ -92,7 +93,7 @@ def _text_strip(text: str, height_px: float, colour: Colour, padding: int) -> Pi
     return strip
 
 
-def _map_panel(court: CourtMap, landings: list[ShownLanding], unit: float) -> Pixels:
+def _map_panel(court: CourtMap, landings: list[ShownLanding], unit: float) -> PlanarPicture:
     px_per_m = MAP_LENGTH * unit / (2 * court.reach.max())
     width, height = np.ceil(2 * court.reach * px_per_m).astype(int)
     panel = np.full((height, width, 3), PANEL, np.uint8)
@@ -104,12 +105,13 @@ def _map_panel(court: CourtMap, landings: list[ShownLanding], unit: float) -> Pi
         centre = np.round((court.inside(landing.place) + court.reach) * px_per_m).astype(int).tolist()
         radius = DOT_RADIUS * unit * (1.5 if landing is landings[-1] else 1)
         cv2.circle(panel, centre, round(radius), CALL_COLOURS[landing.call], cv2.FILLED, cv2.LINE_AA)
-    return panel
+    return PlanarPicture.of_rgb(panel)
 
 
-def _blend(picture: Pixels, panel: Pixels, left: int, top: int) -> None:
-    there, here = overlap(left, top, panel.shape, picture.shape)
-    picture[there] = cv2.addWeighted(panel[here], PANEL_OPACITY, picture[there], 1 - PANEL_OPACITY, 0)
+def _blend(picture: PlanarPicture, panel: PlanarPicture, left: int, top: int) -> None:
+    for under, over, shrink in zip(picture.planes, panel.planes, SHRINKS):
+        there, here = overlap(left // shrink, top // shrink, over.shape, under.shape)
+        under[there] = cv2.addWeighted(over[here], PANEL_OPACITY, under[there], 1 - PANEL_OPACITY, 0)
 
 
 def _stroke(width_px: float) -> int:

@@ -6,12 +6,11 @@ from fractions import Fraction
 from itertools import chain
 
 import av
-import cv2
 from av.video.frame import PictureType
 
 from fmolib.files import PathLike, replacing
-from fmolib.streaks import Pixels
 from fmolib.video.decoding import open_video
+from fmolib.video.planar import Canvas, PlanarPicture
 from fmolib.video.reading import Video
 
 TICK = Fraction(1, 90000)
@@ -19,19 +18,20 @@ SOUND_HZ = 48000
 MP4_OPTIONS = {"movflags": "+faststart"}  # the index comes first, so a player can start before it has the whole file
 # Settings of x264. None uses B-frames, so packets are stored in the order in which they are shown.
 USUAL = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0"}  # those two cost little, and shrink the file
-COMPACT = {"preset": "superfast", "x264-params": "bframes=0:keyint=120"}
+QUICKEST = {"preset": "ultrafast"}
+COMPACT = {"preset": "veryfast", "x264-params": "bframes=0:keyint=120"}  # under half of the bytes, in twice the time
 
 
 def write_video(
     path: PathLike,
-    frames: Iterable[tuple[float, Pixels]],
+    frames: Iterable[tuple[float, Canvas]],
     fps: float,
     crf: int = 22,
     sound: Video | None = None,
     encoder: dict[str, str] = USUAL,
     keyframes: Container[int] = (),
 ) -> None:
-    """Write (time in seconds, RGB picture) pairs, with the sound that `sound` has at those times.
+    """Write (time in seconds, RGB or planar picture) pairs, with the sound that `sound` has at those times.
 
     The file starts at the first frame's time. A lower `crf` loses less. The pictures that are numbered in `keyframes`,
     from 0, depend on no earlier one, so the file can be cut there.
@@ -44,15 +44,14 @@ def write_video(
         stream = container.add_stream("libx264", rate, {"crf": str(crf)} | encoder)
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         stream.codec_context.time_base = TICK
-        stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged HD would be shown as BT.709
+        stream.codec_context.colorspace = 6  # BT.601, as planar pictures are; untagged HD would be shown as BT.709
         stream.thread_type = "AUTO"
         pieces = _sound(sound, first[0]) if sound else iter(())
         piece = next(pieces, None)
         audio = container.add_stream("aac", SOUND_HZ, layout="stereo") if piece else None
         for number, (time_s, picture) in enumerate(chain([first], frames)):
-            if width % 2 or height % 2:  # 4:2:0 needs even sides
-                picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-            frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+            planar = picture if isinstance(picture, PlanarPicture) else PlanarPicture.of_rgb(picture)
+            frame = av.VideoFrame.from_numpy_buffer(planar.stacked, "yuv420p")
             frame.pts, frame.time_base = round((time_s - first[0]) / TICK), TICK
             if number in keyframes:
                 frame.pict_type = PictureType.I
