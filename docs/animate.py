@@ -1,19 +1,41 @@
-"""Draw the README's animation: the default tracker on a synthetic rally."""
+"""Draw the README's animation: the report of a drawn tennis rally, playing in Chromium."""
 
+import io
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import fmolib
-from fmolib.display.overlay import with_trails
+from fmolib.synthesis.tennis import TennisRally
+from fmolib.video import write_video
 
-frames, _ = fmolib.Rally(seed=6, frames=52, radius_px=3).clip()
-track, still = fmolib.track(frames), np.median(frames, axis=0).astype(np.uint8)
-pictures = []
-for _, picture in with_trails(track.video, track.points):
-    moved = np.abs(picture.astype(int) - still).max(axis=2, keepdims=True) > 45  # noise would make the file large
-    pictures.append(Image.fromarray(np.where(moved, picture, still)[60:320, 60:710]))
-palette = pictures[20].quantize(96, Image.Quantize.FASTOCTREE)
-first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
-first.save(Path(__file__).with_name("rally.gif"), save_all=True, append_images=rest, duration=50, loop=0, optimize=True)
+WINDOW = {"width": 1280, "height": 590}
+FROM_S, UNTIL_S, STEP_S = 5.0, 10.0, 1 / 15
+SEEK = """async time => {
+    const video = document.querySelector("video");
+    video.controls = false;
+    video.currentTime = time;
+    await new Promise(shown => video.addEventListener("seeked", shown, {once: true}));
+}"""
+
+
+def screenshots(page_path):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(viewport=WINDOW)
+        page.goto(page_path.as_uri())
+        page.wait_for_function("document.querySelector('video').readyState > 0")
+        for time_s in np.arange(FROM_S, UNTIL_S, STEP_S):
+            page.evaluate(SEEK, time_s)
+            yield Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    rally, clip = TennisRally(seed=2, shots=10), Path(folder, "rally.mp4")
+    write_video(clip, ((number / rally.fps, frame) for number, (frame, _) in enumerate(rally)), rally.fps)
+    first, *rest = screenshots(fmolib.report(clip, Path(folder, "report"), "tennis").page)
+animation = {"save_all": True, "append_images": rest, "duration": round(1000 * STEP_S), "minimize_size": True}
+first.save(Path(__file__).with_name("report.webp"), quality=70, **animation)

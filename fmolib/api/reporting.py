@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fmolib.api import tracking
+from fmolib.api.loading import SPARE_FRAMES
 from fmolib.api.report_folder import CUT, PAGE, RALLIES, SHOTS, TRACKED, check_folder, filling
 from fmolib.api.summarising import court_map, shown_rallies
 from fmolib.api.track import Track
@@ -17,15 +18,18 @@ from fmolib.display.summary import CourtMap, ShownRally
 from fmolib.errors import InputError, Interrupted
 from fmolib.files import PathLike
 from fmolib.measuring.measures import Corners, Court, Measures, check_request
-from fmolib.streaks import Pixels, Progress, Size
+from fmolib.measuring.sightings import main_shot
+from fmolib.streaks import CameraPose, Pixels, Progress, Size
 from fmolib.video import Source, Video, fit_size, write_video
 from fmolib.video.cutting import cut_video
 from fmolib.video.interruption import reread
 from fmolib.video.planar import PlanarPicture
+from fmolib.video.stills import LazyStills, still_frames
 from fmolib.video.writing import COMPACT
 
-MAX_PIXELS = 1280 * 720  # enough for a phone or a laptop, and a third of 1080p's bytes
+MAX_PIXELS = 1280 * 720  # enough for a phone or a laptop, and small enough to send
 CRF = 26
+LEAST_STILLS = 3  # for their median to lose the players
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +82,7 @@ def report(
     check_report(video, out, court, corners, options.get("model"))
     track = source if isinstance(source, Track) else tracking.track(source, progress=progress, **options)
     try:
-        measures = track.measure(court, corners, progress)
+        measures = (_with_stills_of_play(track, progress) if court else track).measure(court, corners, progress)
         result = Report(Path(out), track, measures, _notes(track, measures, court))
         with filling(result.folder) as scratch:
             _write(result, scratch, progress)
@@ -93,6 +97,18 @@ def check_report(video: Video, out: PathLike, court: Court | None, corners: Corn
         raise InputError(f"{video.name}: has no video, and a report needs its pictures; load it with its video")
     check_request(video.size, court, corners, None)
     check_folder(Path(out), [*video.files, *inputs])
+
+
+def _with_stills_of_play(track: Track, progress: Progress | None) -> Track:
+    """Stills are spread over the whole video, so among much dead time too few may show the court."""
+    track.find_camera(progress)
+    main = main_shot(track.points, track.camera)
+    shown = [frame for frame in track.frames if track.camera.get(frame, CameraPose()).shot == main]
+    if len(set(shown).intersection(still_frames(track.frames))) >= LEAST_STILLS:
+        return track
+    # A saved track knows the camera's true pose only where it has the ball.
+    in_play = sorted({point.frame for point in track.points}.intersection(shown))
+    return replace(track, stills=LazyStills(track.video, [in_play[at] for at in still_frames(range(len(in_play)))]))
 
 
 def _write(result: Report, folder: Path, progress: Progress | None) -> None:
@@ -144,14 +160,21 @@ def _title(video: Video) -> str:
 
 
 def _notes(track: Track, measures: Measures, court: Court | None) -> list[str]:
-    notes = []
-    if track.points and track.frames.start:
-        start_s = track.frames.start / track.video.played_fps
-        notes.append(f"This report starts {start_s:.1f} s into the video. The tables keep the whole video's times.")
+    notes = _part_notes(track)
     if not track.points:
         return [*notes, "No ball was found, so there are no rallies; point at the ball with --at FRAME,X,Y."]
     if measures.rallies.empty:
         notes.append("A ball was followed, but no hit was seen, so there are no rallies.")
     if court is None:
-        notes.append("No court was named, so there are no km/h, calls or landings; name one with --court.")
+        notes.append("No court was named, so there are no km/h, calls or landings.")
     return [*notes, *measures.notes]
+
+
+def _part_notes(track: Track) -> list[str]:
+    start_s, count = track.frames.start / track.video.played_fps, len(track.frames)
+    if start_s:
+        return [f"This report starts {start_s:.1f} s into the video. The tables keep the whole video's times."]
+    # The stated length is quick to ask, but also counts frames that a phone has trimmed away.
+    if count < (track.video.length or 0) and count < len(track.video.times) - SPARE_FRAMES:
+        return [f"This report covers the first {count} of the video's {len(track.video.times)} frames."]
+    return []

@@ -1,7 +1,9 @@
 """`fmo report`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,6 +21,7 @@ from fmolib.cli.common import (
     Start,
     Weights,
     check_saved_track,
+    final_name,
     new_name,
     parse_choice,
     parse_corners,
@@ -26,6 +29,11 @@ from fmolib.cli.common import (
     reporting_interrupts,
     summarise,
 )
+
+if TYPE_CHECKING:
+    from fmolib.api.reporting import Report
+    from fmolib.api.track import Track
+    from fmolib.streaks import Point
 
 
 def report(
@@ -50,12 +58,29 @@ def report(
     points, folder = parse_corners(corners), out or new_name(source, "report", "")
     options: dict[str, Any] = {"fps": fps, "start": start, "end": end, "device": device, **parse_choice(at, region)}
     check_report(Video(source), folder, court, points, model, track)
-    with reporting_interrupts(), keeping_partial(new_name(source, "track", ".csv")):
-        with progress_bar("tracking") as progress:
-            if track:
-                found = fmolib.load(track, source, fps=fps)
-            else:
+    with reporting_interrupts():
+        if track:
+            result = _written(fmolib.load(track, source, fps=fps), folder, court, points)
+        else:
+            with progress_bar("tracking") as progress, keeping_partial(new_name(source, "track", ".csv")):
                 found = fmolib.track(source, model, progress=progress, **options)
-        with progress_bar("drawing") as progress:
-            result = fmolib.report(found, folder, court, points, progress=progress)
+            with _keeping_track(found, source):
+                result = _written(found, folder, court, points)
     summarise(source, repr(result), result.page)
+
+
+def _written(track: "Track", folder: Path, court: str | None, corners: "list[Point]") -> "Report":
+    with progress_bar("drawing") as progress:
+        return fmolib.report(track, folder, court, corners, progress=progress)
+
+
+@contextmanager
+def _keeping_track(track: "Track", source: Path) -> Iterator[None]:
+    """If the block is refused or interrupted, save the track, which took most of the time, and say so."""
+    try:
+        yield
+    except (fmolib.InputError, fmolib.Interrupted) as stop:
+        with final_name(None, source, "track", ".csv") as saved:
+            track.save(saved)
+        stop.args = (f"{stop}; to go on without tracking again, add --track {saved}",)
+        raise

@@ -83,7 +83,7 @@ def draw_trails(picture: Canvas, recent: Iterable[TrackPoint], frame: int, time_
 
     def style(point: TrackPoint) -> tuple[Colour, int]:
         freshness = 1 - (time_s - point.time_s) / TRAIL_S
-        return COLOURS[point.state], max(round(freshness * _line_width(picture)), 1)
+        return COLOURS[point.state], max(math.ceil(2 * freshness * _line_width(picture)), 1)
 
     for points in by_track(recent).values():
         path = [points[0].streak.end]

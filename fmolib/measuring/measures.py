@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from statistics import mode
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +15,7 @@ from fmolib.measuring.court import View, views_of
 from fmolib.measuring.explaining import Account, Venue, account_of, has_play, likeliest
 from fmolib.measuring.finding import Backdrop, backdrop_of, checked_views, find_view
 from fmolib.measuring.scale import Stick, scale_of
-from fmolib.measuring.sightings import each_ball, stretches
+from fmolib.measuring.sightings import cut_frames, each_ball, main_shot, stretches
 from fmolib.measuring.sports import Sport, sport_of
 from fmolib.measuring.tables import as_table
 from fmolib.streaks import CameraPose, Floats, Pixels, Point, Size, TrackPoint
@@ -157,8 +156,7 @@ def measure(
     views, poses = check_request(size, court, corners, scale), camera or {}
     sport = None if court is None else sport_of(court)
     in_play, *others = (stretches(ball, poses) for ball in each_ball(points))
-    shots_seen = [seen.shot for seen in in_play for _ in range(len(seen))] or [pose.shot for pose in poses.values()]
-    venue = Venue(size, poses, mode(shots_seen or [0]), sport, None, None if scale is None else scale_of(scale, size))
+    venue = Venue(size, poses, main_shot(points, poses), sport, None, None if scale is None else scale_of(scale, size))
     backdrop = cache(partial(backdrop_of, {} if stills is None else stills, poses, venue.main_shot, size))
     # A loaded track decodes its stills, which given corners are worth only if there is play to judge.
     if sport and sport.rules and (not views or has_play(in_play, venue)) and (picture := backdrop()):
@@ -167,7 +165,7 @@ def measure(
     view = likeliest(views, in_play, venue)
     venue = replace(venue, view=view)
     account = account_of(in_play, venue)
-    events, shots, rallies = tables.play_rows(account.moments, sport, view)
+    events, shots, rallies = tables.play_rows(account.moments, sport, view, cut_frames(poses, sorted(poses)))
     # Under a sport's rules there is one ball. Any other lies beside the court.
     rest = [] if sport and sport.rules else [account_of(ball, venue) for ball in others if ball]
     for other in rest:
@@ -175,6 +173,8 @@ def measure(
 
     speeds = pd.concat([pd.DataFrame(), *(part for each in (account, *rest) for part in each.speeds)])
     flights = as_table([row for each in (account, *rest) for row in each.flights], tables.FLIGHT_COLUMNS)
+    notes = _court_notes(sport, view, account, bool(sport and not view and stills))
+    notes += _camera_notes(shots, venue) + _gravity_notes(account, flights)
     return Measures(
         as_table(speeds, tables.SPEED_COLUMNS + tables.SCALE_COLUMNS * (scale is not None), frame=int),
         as_table(events, tables.EVENT_COLUMNS, rally="Int64", shot="Int64"),
@@ -182,7 +182,7 @@ def measure(
         as_table(rallies, tables.RALLY_COLUMNS),
         flights,
         view,
-        [*_court_notes(sport, view, account, bool(sport and not view and stills)), *_gravity_notes(account, flights)],
+        notes,
         backdrop,
     )
 
@@ -194,6 +194,13 @@ def _court_notes(sport: Sport | None, view: View | None, account: Account, has_p
     flew = any(moment.event.flies for moment in account.moments)
     if view and flew and not any(moment.placed for moment in account.moments):
         return ["No flight fits this court; check its corners, and the frame rate."]
+    return []
+
+
+def _camera_notes(shots: list[tables.Row], venue: Venue) -> list[str]:
+    elsewhere = sum(venue.poses.get(round(shot["frame"]), CameraPose()).shot != venue.main_shot for shot in shots)
+    if venue.view and elsewhere:
+        return [f"A cut puts {elsewhere} of the {len(shots)} shots in another view, where there are no km/h or calls."]
     return []
 
 

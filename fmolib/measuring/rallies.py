@@ -1,7 +1,9 @@
 """Group events into shots and rallies, and call each shot's landing."""
 
 import math
-from dataclasses import dataclass, field
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +14,8 @@ from fmolib.measuring.sports import Sport
 from fmolib.streaks import Floats, Point
 
 PAUSE_S = 2.5  # a rally is over once no flight has been seen for this long
+CUT_PAUSE_S = 0.75  # or for this long across a cut: a change of camera in mid-rally soon shows the ball again
+WILD_SERVE_M = 1.0  # nobody plays on after a serve that misses its box by this much
 LEAST_CROSSING = 0.08  # in lengths of the court; a ball that travels less along it has not been sent over the net
 
 
@@ -40,18 +44,27 @@ class TimedEvent:
         return not np.isnan(self.place[0])
 
 
-def split_rallies(moments: list[TimedEvent], sport: Sport | None) -> list[list[TimedEvent]]:
-    """A rally starts with a serve, after a pause, or with the first stroke after the ball has gone dead."""
+def split_rallies(moments: list[TimedEvent], sport: Sport | None, cuts: Sequence[int] = ()) -> list[list[TimedEvent]]:
+    """A rally starts with a serve, after a pause, or with the first stroke after the ball has gone dead.
+
+    `cuts` are the frames at which the camera shot changes.
+    """
     rallies: list[list[TimedEvent]] = []
     bounces, allowed = 0, sport.rules.bounces + 1 if sport and sport.rules else math.inf
     for before, moment in pairwise([None, *moments]):
         assert moment
-        paused = not before or (not before.event.flies and moment.event.time_s - before.event.time_s > PAUSE_S)
+        paused = not before or _is_pause(before, moment, cuts)
         if paused or moment.kind == "serve" or (moment.kind == "hit" and bounces > allowed):
             rallies.append([])
         bounces = 0 if paused or moment.kind in STROKES else bounces + (moment.kind == "bounce")
         rallies[-1].append(moment)
     return rallies
+
+
+def _is_pause(before: TimedEvent, after: TimedEvent, cuts: Sequence[int]) -> bool:
+    across_cut = bisect(cuts, before.frame) != bisect(cuts, after.frame)
+    waited_s = after.event.time_s - before.event.time_s
+    return not before.event.flies and waited_s > (CUT_PAUSE_S if across_cut else PAUSE_S)
 
 
 def split_shots(rally: list[TimedEvent]) -> list[list[TimedEvent]]:
@@ -68,8 +81,11 @@ def landing_of(shot: list[TimedEvent], sport: Sport | None) -> TimedEvent | None
     return next(iter(bounces[1:] if twice and (shot[0].kind == "serve" or on_own_side) else bounces), None)
 
 
-def call_shot(shot: list[TimedEvent], sport: Sport) -> str | None:
-    """Give the shot's landing its call, and return the shot's own: that call, `net`, or None if it cannot be told."""
+def call_shot(shot: list[TimedEvent], sport: Sport, played_on: bool = False) -> str | None:
+    """Give the shot's landing its call, and return the shot's own: that call, `net`, or None if it cannot be told.
+
+    `played_on` says that both sides struck the ball again.
+    """
     for bounce in (moment for moment in shot if moment.kind == "bounce" and moment.placed):
         verdict = call(bounce.place[:2], bounce.covariance[:2, :2], whole_court(sport), sport.ball.touch_m)
         bounce.call = verdict._replace(call="") if sport.rules else verdict  # with no rules, every bounce is called
@@ -91,6 +107,9 @@ def call_shot(shot: list[TimedEvent], sport: Sport) -> str | None:
         clearly_aside = abs(start.place[0]) > MARGIN_SDS * math.sqrt(abs(start.covariance[0, 0]))
         box = service_box(sport, start.place if clearly_aside else start.place * np.nan, landing.place)
     landing.call = call(landing.place[:2], landing.covariance[:2, :2], box, sport.ball.touch_m)
+    if start.kind == "serve" and played_on and landing.call.inside_m < -WILD_SERVE_M:
+        start.event = replace(start.event, kind="hit")  # as when a clip starts in mid-rally, on a high ball
+        return call_shot(shot, sport)
     return landing.call.call
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +62,20 @@ def each_ball(points: Sequence[TrackPoint]) -> list[list[TrackPoint]]:
     return [list(filter(in_play, points)), *others.values()]
 
 
+def cut_frames(camera: Mapping[int, CameraPose], frames: Iterable[int]) -> list[int]:
+    """Those of some rising frames at which the camera shot changes."""
+    known = (frame for frame in frames if frame in camera)
+    return [frame for before, frame in pairwise(known) if camera[frame].shot != camera[before].shot]
+
+
+def main_shot(points: Sequence[TrackPoint], camera: Mapping[int, CameraPose]) -> int:
+    """The camera shot in which the ball in play is seen most, or with no ball, the longest."""
+    shots_seen = [seen.shot for seen in stretches(each_ball(points)[0], camera) for _ in range(len(seen))]
+    return mode(shots_seen or [pose.shot for pose in camera.values()] or [0])
+
+
 def stretches(points: Iterable[TrackPoint], camera: Mapping[int, CameraPose]) -> list[Sightings]:
-    """One ball's sightings, cut wherever the camera shot changes or the ball is long unseen."""
+    """One ball's sightings, split wherever the camera shot changes or the ball is long unseen."""
     seen = sorted((point for point in points if point.state != "bridged"), key=lambda point: point.frame)
     if not seen:
         return []
@@ -75,10 +88,12 @@ def stretches(points: Iterable[TrackPoint], camera: Mapping[int, CameraPose]) ->
     for at, pose in enumerate(poses):
         if pose.moved:
             steady[at] = warp_points([in_picture[at]], np.linalg.inv(pose.homography))[0]
-    gaps = np.diff(times)
-    cuts = np.flatnonzero((gaps > LONGEST_GAP_S) | (gaps <= 0) | (np.diff([pose.shot for pose in poses]) != 0)) + 1
+    gaps, cuts = np.diff(times), cut_frames(camera, range(seen[0].frame, seen[-1].frame + 1))
+    # An edit that leaves the court and comes back may have dropped any amount of time.
+    edited = np.diff(np.searchsorted(cuts, frames, side="right")) > 0
+    breaks = np.flatnonzero((gaps > LONGEST_GAP_S) | (gaps <= 0) | edited) + 1
     found = []
-    for start, stop in pairwise([0, *cuts, len(seen)]):
+    for start, stop in pairwise([0, *breaks, len(seen)]):
         part = slice(start, stop)
         stretch = Sightings(times[part], steady[part], frames[part], tracks[part], poses[start].shot)
         found.append(without_repeats(stretch, in_picture[part]))

@@ -1,7 +1,7 @@
 """The tables' columns, and the rows of events, shots and rallies."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -42,18 +42,18 @@ def as_table(rows: Iterable[Row] | pd.DataFrame, columns: Iterable[str], **types
 
 
 def play_rows(
-    moments: list[TimedEvent], sport: Sport | None, view: View | None
+    moments: list[TimedEvent], sport: Sport | None, view: View | None, cuts: Sequence[int] = ()
 ) -> tuple[list[Row], list[Row], list[Row]]:
     """The events, shots and rallies of the ball in play. Shots and rallies count from 1."""
     events: list[Row] = []
     shots: list[Row] = []
     rallies: list[Row] = []
-    for rally in split_rallies(moments, sport):
+    for rally in split_rallies(moments, sport, cuts):
         has_strokes, first_shot = any(moment.kind in STROKES for moment in rally), len(shots)
         numbers = {"rally": len(rallies) + 1} if has_strokes else {}
         parts = split_shots(rally)
-        for shot, following in zip(parts, [*parts[1:], rally[-1:]]):
-            verdict = call_shot(shot, view.court) if view else None
+        for at, (shot, following) in enumerate(zip(parts, [*parts[1:], rally[-1:]])):
+            verdict = call_shot(shot, view.court, played_on=at + 2 < len(parts)) if view else None
             if shot[0].kind in STROKES:
                 numbers["shot"] = len(shots) + 1
                 shots.append(

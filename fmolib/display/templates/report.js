@@ -39,6 +39,7 @@ for (const link of links) {
   });
 }
 video.addEventListener("timeupdate", () => {
+  if (video.paused) return; // a shot stays lit once it has played
   highlight();
   if (chosen && video.currentTime >= chosen.end) {
     video.pause();
@@ -49,6 +50,7 @@ video.addEventListener("seeking", () => {
   const scrubbed = chosen && Math.abs(video.currentTime - chosen.start) > 0.05;
   if (scrubbed) chosen = null;
 });
+video.addEventListener("seeked", highlight);
 video.addEventListener("ended", () => (chosen = null));
 video.addEventListener("error", sayNoVideo);
 if (video.error) sayNoVideo(); // it failed before this script ran
