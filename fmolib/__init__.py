@@ -3,9 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fmolib.errors import Damaged as Damaged
-from fmolib.errors import InputError as InputError
-from fmolib.errors import Interrupted as Interrupted
+from fmolib.errors import Damaged, InputError, Interrupted
 
 if TYPE_CHECKING:
     from fmolib.api.adaptation import adapt as adapt

@@ -13,8 +13,8 @@ import pytest
 from forms import ffmpeg
 from hypothesis import given
 from hypothesis import strategies as st
+from lab import CHROMIUM, FLAGS, PATIENCE_MS
 from playwright.sync_api import expect, sync_playwright
-from test_lab import CHROMIUM, FLAGS, PATIENCE_MS
 
 import fmolib
 from fmolib.api.reporting import sendable_size
@@ -239,8 +239,9 @@ def test_bad_input_is_one_line_and_writes_nothing(fmo, tmp_path, command, cause)
 
 
 def test_a_video_that_is_cut_short_can_be_reported_as_far_as_it_goes(fmo, match, tmp_path):
-    whole = match.track.video.source.read_bytes()
-    (tmp_path / "short.mp4").write_bytes(whole[: len(whole) // 8])
+    with av.open(str(source := match.track.video.source)) as container:
+        frame_30 = list(container.demux())[30].pos
+    (tmp_path / "short.mp4").write_bytes(source.read_bytes()[:frame_30])
     assert "short_track.partial.csv" in fmo("report short.mp4 --out sent")[1] and not os.path.exists("sent")
     assert not fmo("report short.mp4 --out sent --track short_track.partial.csv")[1]
     assert len(list(Video("sent/tracked.mp4"))) == len(fmolib.load("short_track.partial.csv").frames) > 10
