@@ -37,6 +37,7 @@ def cut_video(source: Path, target: PathLike, parts: Sequence[range]) -> None:
         for packet in whole.demux():
             if packet.pts is None:  # marks the end of a stream
                 continue
+            assert packet.stream  # only a packet that was made by hand has none
             time_s, own_moves = packet.pts * packet.time_base, moves[packet.stream.type]
             move = own_moves[bisect_right(own_moves, time_s, key=lambda move: move.start_s) - 1]
             if move.start_s <= time_s < move.stop_s:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import av.filter
 from av.container import InputContainer
 
 from fmolib.errors import InputError
@@ -29,7 +30,7 @@ class Entry(NamedTuple):
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # An absolute path, or FFmpeg would take a name such as "12:30.mp4" for a protocol.
-        container = av.open(str(path.absolute()), metadata_errors="ignore")
+        container = av.open(str(path.absolute()))
     except av.FFmpegError as error:
         cause = f"cannot be read as video ({error.strerror})" if path.stat().st_size else "is empty"
         raise InputError(f"{path}: {cause}") from None
