@@ -40,7 +40,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             raise InputError(f"{path}: has no video track")
         if stream.codec_context is None or stream.codec_context.name == "ansi":  # FFmpeg would film a text file
             raise InputError(f"{path}: cannot be read as video (unknown codec)")
-        check_size(path, stream.width, stream.height)
+        check_size(path, stream.codec_context.width, stream.codec_context.height)
         yield container, stream
 
 
@@ -55,7 +55,7 @@ def decode(path: Path, entry: Entry | None = None) -> Iterator[av.VideoFrame]:
 def _checked(
     path: Path, container: InputContainer, stream: av.VideoStream, entry: Entry | None
 ) -> Iterator[av.VideoFrame]:
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     count, to_skip = (entry.frame, entry.packet) if entry else (0, 0)
     reached_s, sound, patched = 0.0, False, None
     try:

@@ -42,10 +42,10 @@ def write_video(
     with replacing(path) as scratch, av.open(str(scratch), "w", "mp4", MP4_OPTIONS) as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf)} | encoder)
-        stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        stream.codec_context.time_base = TICK
-        stream.codec_context.colorspace = 6  # BT.601, as planar pictures are; untagged HD would be shown as BT.709
-        stream.thread_type = "AUTO"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+        codec.time_base, codec.thread_type = TICK, "AUTO"
+        codec.colorspace = 6  # BT.601, as planar pictures are; untagged HD would be shown as BT.709
         pieces = _sound(sound, first[0]) if sound else iter(())
         piece = next(pieces, None)
         audio = container.add_stream("aac", SOUND_HZ, layout="stereo") if piece else None
