@@ -17,10 +17,10 @@ from torch.utils._pytree import tree_leaves
 import fmolib
 from fmolib.api.detection import StreakDetector
 from fmolib.api.training import RECIPES
-from fmolib.networks import agreement, devices
+from fmolib.networks import agreement, devices, workers
 from fmolib.networks.devices import available_devices, choose_device
 from fmolib.networks.weights import Network, load_with_extra
-from fmolib.networks.workers import overlapped
+from fmolib.networks.workers import batch_on, overlapped
 from fmolib.training import Recipe, fit, loop, make_generator, speed
 from fmolib.video import Video
 from fmolib.video.shots import with_camera
@@ -186,6 +186,25 @@ def test_inference_keeps_every_tensor_on_its_device(meta, monkeypatch, rally, na
     with meta:
         found = list(detector(with_camera(Video(rally[0][:2])), overlap=False))
     assert [each.frame for each in found] == [0, 1] and set(meta.convolutions) == {META}
+
+
+@pytest.mark.parametrize(("name", "count", "sizes"), [("streaknet", 20, [3, 3]), ("enet-small", 5, [4, 1])])
+def test_windows_in_one_batch_give_what_they_give_alone(monkeypatch, rally, name, count, sizes):
+    frames = rally[0][:count].copy()
+    frames[8:16] = np.random.default_rng(0).integers(100, 156, frames[8:16].shape)  # would take the others' looks
+    detector, seen = StreakDetector(name, "cpu", exact=True), []
+
+    def numbers(**options):
+        found = list(detector(Video(frames), **options))
+        assert [each.frame for each in found] == list(range(count))
+        return np.array([(each.frame, *s.centre, s.length, s.radius, s.score) for each in found for s in each.streaks])
+
+    monkeypatch.setattr(workers, "batch_on", lambda device, size: batch_on(META, size))
+    detector.network.register_forward_pre_hook(lambda _, arguments: seen.append(len(arguments[0])))
+    alone = numbers(overlap=False)
+    assert set(seen) == {1} and len(alone) >= count / 2
+    seen.clear()
+    assert numbers() == pytest.approx(alone, abs=1e-3) and sorted(seen, reverse=True) == sizes
 
 
 @pytest.mark.parametrize(("exact", "expected"), [(True, "ieee"), (False, "tf32")])

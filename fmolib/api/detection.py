@@ -12,7 +12,7 @@ from fmolib.files import PathLike
 from fmolib.networks.devices import choose_device
 from fmolib.networks.tuning import tuned, without_tf32
 from fmolib.networks.weights import Model, load_model
-from fmolib.networks.workers import in_turn, overlapped
+from fmolib.networks.workers import in_batches, in_turn
 from fmolib.paper.baseline import difference_segmenter
 from fmolib.paper.detector import detect_segments, enet_segmenter
 from fmolib.paper.enet import ENet
@@ -46,6 +46,6 @@ class StreakDetector:
 
     def __call__(self, frames: Iterable[Frame], overlap: bool = True) -> Iterator[Detections]:
         """Without `overlap`, no frame is read ahead while the network works: slower, but each answer comes sooner."""
-        run = partial(overlapped, device=self.device) if overlap else in_turn
+        run = partial(in_batches, device=self.device) if overlap else in_turn
         with without_tf32() if self.exact else nullcontext():
             yield from self._detect(frames, run=run)

@@ -1,7 +1,5 @@
 """The grid of cells that StreakNet's glance scores. A spot is a sample, a frame, a row and a column."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -18,6 +16,18 @@ def peaks(logits: Tensor) -> Tensor:
 
 
 def best_spots(priority: Tensor, count: int) -> Tensor:
+    """The best `count` spots of the whole batch, less those at minus infinity."""
     best, cells = priority.flatten().topk(count)
-    strides = torch.tensor([math.prod(priority.shape[axis + 1 :]) for axis in range(4)], device=cells.device)
-    return cells[best > -torch.inf, None] // strides % cells.new_tensor(priority.shape)  # unravel_index is slow to load
+    return _spots(cells[best > -torch.inf], priority.shape)
+
+
+def best_spots_of_each(priority: Tensor, count: int) -> Tensor:
+    """Exactly `count` spots from each sample in turn, so that no sample's result depends on the others."""
+    each = priority.flatten(1)
+    first_cells = torch.arange(0, each.numel(), each.shape[1], device=each.device)
+    return _spots((first_cells[:, None] + each.topk(count).indices).flatten(), priority.shape)
+
+
+def _spots(cells: Tensor, shape: torch.Size) -> Tensor:
+    """Like `unravel_index`, which is slow to load."""
+    return torch.stack([cells // shape[axis + 1 :].numel() % shape[axis] for axis in range(4)], dim=1)

@@ -4,27 +4,31 @@ import cmath
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from fmolib.ball.merging import distinct
 from fmolib.ball.outlines import lengthened, outlined
 from fmolib.ball.preparing import distinct_pictures
-from fmolib.ball.steadying import steadied
+from fmolib.ball.steadying import Steadied, steadied
 from fmolib.ball.streaknet import StreakNet, pack
 from fmolib.ball.windows import Window, windows
 from fmolib.networks.devices import choose_device
 from fmolib.networks.tuning import tuned
 from fmolib.networks.weights import Model
-from fmolib.networks.workers import Runner, overlapped
+from fmolib.networks.workers import Runner, in_batches, uploaded
 from fmolib.streaks import Detections, Pixels, Size, Streak, rescale
 from fmolib.video import Frame
 from fmolib.video.motion import halved
 
 LEAST_SCORE = 0.1  # below it, the linker would rather bridge a gap
 FINE_LOOKS, COARSE_LOOKS = 8, 4
+CPU_BATCH = 1  # windows
 LEAST_COARSE_RADIUS = 1.8  # in coarse pixels; what is smaller is the fine scale's business
+BySlot = list[list[Streak]]  # for each picture of a window
 
 
 class StreakFinder:
@@ -39,48 +43,57 @@ class StreakFinder:
         self.network = tuned(model.build(StreakNet), self.device, torch.float32 if exact else None)
 
     def __call__(self, frames: Iterable[Frame], run: Runner | None = None) -> Iterator[Detections]:
-        run = run or partial(overlapped, device=self.device)
+        run = run or partial(in_batches, device=self.device)
+        jobs = windows(distinct_pictures(frames, self.pixels), self.network.frames)
         waiting: dict[int, Detections] = {}  # interleaved windows finish out of frame order
         due = None
-        for results in run(self._detect, windows(distinct_pictures(frames, self.pixels), self.network.frames)):
+        for results in run(self._detect, jobs, CPU_BATCH):
             waiting |= {found.frame: found for found in results}
             due = min(waiting) if due is None else due
             while found := waiting.pop(due, None):
                 due += 1 + len(found.repeats)
                 yield found
 
-    def _detect(self, window: Window) -> list[Detections]:
-        size, views = window.pictures[0].size, steadied(window.pictures)
-        packed = [pack(*view.planes) for view in views]
-        shrunk = [pack(*(halved(halved(plane)) for plane in view.planes)) for view in views]
-        fine, coarse = (
-            self._find(packed, FINE_LOOKS, size, 0),
-            self._find(shrunk, COARSE_LOOKS, size, LEAST_COARSE_RADIUS),
-        )
-        results = []
-        for slot in window.new:
-            small = [lengthened(streak, packed, slot, size) for streak in fine[slot]]
-            large = [outlined(streak, packed, slot, size) for streak in coarse[slot]]
-            streaks = [views[slot].as_filmed(streak, size) for streak in distinct(small, large)]
-            picture = window.pictures[slot]
-            (frame, time_s), *repeats = picture.shown
-            results.append(
-                Detections(
-                    frame, time_s, streaks, picture.cut, picture.clock_s, repeats, picture.planes, picture.camera
-                )
-            )
-        return results
+    def _detect(self, batch: list[Window]) -> list[Detections]:
+        views = [steadied(window.pictures) for window in batch]
+        packed = [[pack(*view.planes) for view in window] for window in views]
+        shrunk = [[pack(*(halved(halved(plane)) for plane in view.planes)) for view in window] for window in views]
+        # Both scales are started before either is read, since reading waits for the device.
+        fine, coarse = self._look(packed, FINE_LOOKS), self._look(shrunk, COARSE_LOOKS)
+        size = batch[0].pictures[0].size
+        small, large = _found(*fine, packed, size, 0), _found(*coarse, shrunk, size, LEAST_COARSE_RADIUS)
+        return list(chain.from_iterable(map(_detections, batch, views, packed, small, large)))
 
-    def _find(self, packed: list[Pixels], looks: int, size: Size, least_radius: float) -> list[list[Streak]]:
-        spots, described = self.network(torch.from_numpy(np.stack(packed))[None].to(self.device), looks)
+    def _look(self, packed: list[list[Pixels]], looks: int) -> tuple[Tensor, Tensor]:
+        spots, described = self.network(uploaded(torch.from_numpy(np.array(packed)), self.device), looks)
         described[:, 0].sigmoid_()
         described[:, 7].exp_()
-        found: list[list[Streak]] = [[] for _ in packed]
-        working_size = 2 * packed[0].shape[1], 2 * packed[0].shape[0]
-        for frame, row in zip(spots[:, 1].tolist(), described.tolist()):
-            if row[0] >= LEAST_SCORE and row[7] >= least_radius:
-                found[frame].append(_streak(row, working_size, size))
-        return found
+        return spots, described
+
+
+def _found(
+    spots: Tensor, described: Tensor, packed: list[list[Pixels]], size: Size, least_radius: float
+) -> list[BySlot]:
+    """The streaks in each window of a batch."""
+    found: list[BySlot] = [[[] for _ in window] for window in packed]
+    height, width = packed[0][0].shape[:2]
+    for (window, slot), row in zip(spots[:, :2].tolist(), described.tolist()):
+        if row[0] >= LEAST_SCORE and row[7] >= least_radius:
+            found[window][slot].append(_streak(row, (2 * width, 2 * height), size))
+    return found
+
+
+def _detections(
+    window: Window, views: list[Steadied], packed: list[Pixels], fine: BySlot, coarse: BySlot
+) -> Iterator[Detections]:
+    """Both scales' streaks, refined and merged, for each new picture of a window."""
+    for slot in window.new:
+        picture = window.pictures[slot]
+        small = [lengthened(streak, packed, slot, picture.size) for streak in fine[slot]]
+        large = [outlined(streak, packed, slot, picture.size) for streak in coarse[slot]]
+        streaks = [views[slot].as_filmed(streak, picture.size) for streak in distinct(small, large)]
+        (frame, time_s), *repeats = picture.shown
+        yield Detections(frame, time_s, streaks, picture.cut, picture.clock_s, repeats, picture.planes, picture.camera)
 
 
 def _streak(row: list[float], working_size: Size, size: Size) -> Streak:

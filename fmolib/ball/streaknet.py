@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fmolib.ball.cells import CELL, best_spots, peaks
+from fmolib.ball.cells import CELL, best_spots_of_each, peaks
 from fmolib.ball.labels import LabelledSample
 from fmolib.ball.losses import assign, focal_loss, look_loss, padded_labels, spots_to_train
 from fmolib.networks.weights import Network
@@ -118,7 +118,8 @@ class StreakNet(Network):
         Their number is fixed, since each new shape would compile new kernels.
         """
         logits, features = self.glance(packed)
-        spots = best_spots(peaks(logits), min(looks * len(packed) * packed.shape[1], logits.numel()))
+        logits = peaks(logits)  # where there are too few, the other spots score minus infinity
+        spots = best_spots_of_each(logits, min(looks * packed.shape[1], logits[0].numel()))
         return spots, self.look(packed, features, logits, spots)
 
     @staticmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -35,7 +35,7 @@ def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmente
 
 
 def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable) -> Iterator[Detections]:
-    """Each frame is resized once, however many windows it is part of. `run` works like `map`."""
+    """Each frame is resized once, however many windows it is part of. `run` maps over batches of a given size."""
 
     def detect(windows: list[list[tuple[Frame, Pixels]]]) -> list[Detections]:
         pictures = np.array([[picture for _, picture in window] for window in windows])
@@ -48,12 +48,7 @@ def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable
 
     resized = ((frame, frame.rgb(fit_size(frame.size, segmenter.pixels))) for frame in frames)
     windows = centred_windows(resized, segmenter.frames)
-    return chain.from_iterable(run(detect, _batched(windows, batch_size(segmenter.pixels))))
-
-
-def _batched(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
-    while batch := list(islice(items, size)):
-        yield batch
+    return chain.from_iterable(run(detect, windows, batch_size(segmenter.pixels)))
 
 
 def batch_size(pixels: int) -> int:
