@@ -1,11 +1,14 @@
 """No GPU is needed: torch's `meta` device, and a CPU that is made to misbehave, stand in for one."""
 
+import multiprocessing
+import os
 import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -26,6 +29,7 @@ from fmolib.video import Video
 from fmolib.video.shots import with_camera
 
 CPU, META = torch.device("cpu"), torch.device("meta")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forks, or reads /proc")
 
 
 class Line(Network):
@@ -146,31 +150,34 @@ class MetaAsGpu(TorchFunctionMode):
 
     def __init__(self):
         super().__init__()
-        self.convolutions = []
+        self.convolutions, self.events = [], []
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name = getattr(function, "__name__", "")
         tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
         if name in ("cpu", "item", "tolist") and tensors[0].is_meta:
+            self.events.append("read")
             return function(torch.zeros(tensors[0].shape, dtype=tensors[0].dtype))
         if name not in ("to", "copy_", "__getitem__", "_has_compatible_shallow_copy_type"):
             assert len({tensor.device for tensor in tensors if tensor.ndim}) <= 1, f"{name} mixes devices"
         if name == "conv2d":
             self.convolutions.append(tensors[0].device)
+            self.events.append("convolution")
         return function(*args, **kwargs or {})
 
 
 @pytest.fixture
 def meta(monkeypatch):
     monkeypatch.setattr(devices, "_obstacle", lambda name: None)
+    monkeypatch.setattr(speed, "GPU_PAINTERS", 1)
+    adam = torch.optim.AdamW
+    monkeypatch.setattr(torch.optim, "AdamW", lambda *args, fused: adam(*args))  # `meta` has no fused kernel
     with meta_config.patch(meta_nonzero_assume_all_nonzero=True):
         yield MetaAsGpu()
 
 
 @pytest.mark.parametrize("name", ["enet-small", "streaknet-1"])
 def test_training_keeps_every_tensor_on_its_device(meta, monkeypatch, name):
-    adam = torch.optim.AdamW
-    monkeypatch.setattr(torch.optim, "AdamW", lambda *args, fused: adam(*args))  # `meta` has no fused kernel
     monkeypatch.setattr(loop, "VALIDATION_BATCHES", 1)
     recipe = small(name)
     generator = make_generator(recipe, {})
@@ -180,12 +187,20 @@ def test_training_keeps_every_tensor_on_its_device(meta, monkeypatch, name):
     assert {tensor.device for tensor in model.tensors.values()} == {CPU}
 
 
+def test_the_loop_reads_nothing_from_the_device_between_checks(meta):
+    reads = []
+    with meta:
+        fit(LINE, ROWS, device="meta", on_step=lambda step: reads.append(meta.events.count("read")))
+    assert reads == [0] * 5 + [loop.VALIDATION_BATCHES]
+
+
 @pytest.mark.parametrize("name", ["enet-large", "streaknet"])
 def test_inference_keeps_every_tensor_on_its_device(meta, monkeypatch, rally, name):
     detector = StreakDetector(name, "meta")
     with meta:
         found = list(detector(with_camera(Video(rally[0][:2])), overlap=False))
     assert [each.frame for each in found] == [0, 1] and set(meta.convolutions) == {META}
+    assert "convolution" not in meta.events[meta.events.index("read") :]  # all is started before the first wait
 
 
 @pytest.mark.parametrize(("name", "count", "sizes"), [("streaknet", 20, [3, 3]), ("enet-small", 5, [4, 1])])
@@ -215,17 +230,43 @@ def test_exact_turns_tf32_off_while_the_network_runs(rally, exact, expected):
     assert seen == {expected} and torch.backends.cudnn.conv.fp32_precision == "tf32"
 
 
-def test_a_gpu_gets_the_same_batches_made_at_once(monkeypatch):
-    monkeypatch.setattr(speed, "GPU_BATCH_THREADS", 2)
-    seeds, meeting = [(1, 0, step) for step in range(6)], threading.Barrier(2, timeout=30)
+@pytest.mark.parametrize("processes", [False, pytest.param(True, marks=linux_only)])
+def test_a_gpu_gets_the_same_batches_made_at_once(monkeypatch, processes):
+    monkeypatch.setattr(speed, "GPU_PAINTERS", 2)
+    monkeypatch.setattr(speed, "paints_in_processes", lambda device: processes)
+    seeds, meeting = [(1, 0, step) for step in range(6)], multiprocessing.Barrier(2, timeout=30)
+    here = os.getpid()
 
     def in_pairs(seed):
+        assert (os.getpid() != here) == processes
         meeting.wait()
         return ROWS.sample(seed)
 
     expected = [Line.collate([ROWS.sample((*seed, index)) for index in range(4)]) for seed in seeds]
     monkeypatch.setattr(torch.Tensor, "to", lambda tensor, device: tensor)  # keeps the numbers
     torch.testing.assert_close(list(speed.batches(LINE, SimpleNamespace(sample=in_pairs), seeds, META)), expected)
+
+
+@linux_only
+def test_processes_give_the_threads_weights_and_end_with_an_interrupted_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "VALIDATION_BATCHES", 1)
+    monkeypatch.setattr(speed, "GPU_PAINTERS", 2)
+    recipe, losses = small("streaknet-1", steps=4), []
+    generator, others = make_generator(recipe, {}), set(multiprocessing.active_children())
+    expected = fit(recipe, generator, device="cpu", on_step=lambda step: losses.append(step.loss))
+    cv2.GaussianBlur(np.zeros((999, 999), np.uint8), (9, 9), 2)  # starts OpenCV's threads, as reading footage does
+
+    def interrupt(step):
+        assert step.loss == losses[step.number - 1] and len(set(multiprocessing.active_children()) - others) == 2
+        if step.number == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(speed, "paints_in_processes", lambda device: True)
+    options = {"checkpoint": tmp_path / "run.checkpoint", "check_every": 2, "device": "cpu"}
+    with pytest.raises(KeyboardInterrupt):
+        fit(recipe, generator, on_step=interrupt, **options)
+    assert set(multiprocessing.active_children()) <= others
+    torch.testing.assert_close(fit(recipe, generator, **options).tensors, expected.tensors, rtol=0, atol=0)
 
 
 def test_several_threads_prepare_a_gpus_work(monkeypatch):
@@ -253,7 +294,7 @@ def test_the_rate_warms_up_then_follows_a_cosine(monkeypatch):
     assert model.history[-1]["validation_loss"] < 0.01
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux_only
 def test_a_resumed_checkpoint_is_not_left_mapped(tmp_path):
     checkpoint = tmp_path / "run.checkpoint"
     fit(LINE, ROWS, checkpoint=checkpoint, device="cpu")

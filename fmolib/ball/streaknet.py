@@ -60,6 +60,9 @@ class StreakNet(Network):
         self.context = nn.Sequential(layer(72, 32, 1), layer(32, 48, stride=2), layer(48, 48), layer(48, 48))
         self.share = nn.Conv2d(48, 24, 1)
         self.heat = nn.Sequential(layer(24, 8), nn.Conv2d(8, 1, 1))
+        mixing = torch.tensor([[0.25, 0, 0, 0], [1, -1, 0, 0], [1, 0, -1, 0], [1, 0, 0, -1]])  # a look's four frames
+        self.mixing: Tensor
+        self.register_buffer("mixing", torch.kron(mixing / 16, torch.eye(6)), persistent=False)
         self.patch = nn.Sequential(layer(24, 24, stride=2), layer(24, 48, stride=2), layer(48, 48, padded=False))
         self.describe = nn.Sequential(
             nn.Linear(48 * 9 + 24, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 8)
@@ -105,11 +108,10 @@ class StreakNet(Network):
         pictures = (sample * count + times).T * (height * width)
         index = (rows[:, :, None] * width + columns[:, None])[..., None] + pictures[:, None, None]  # (N, P, P, 4)
         patches = packed.reshape(-1, 6).index_select(0, index.flatten()).view(-1, 24).to(features.dtype)
-        mixing = torch.tensor([[0.25, 0, 0, 0], [1, -1, 0, 0], [1, 0, -1, 0], [1, 0, 0, -1]]).to(patches)
-        patches = functional.linear(patches - 128, torch.kron(mixing / 16, torch.eye(6).to(patches)))
+        patches = functional.linear(patches - 128, self.mixing)
         seen = self.patch(patches.view(-1, PATCH, PATCH, 24).permute(0, 3, 1, 2)).flatten(1)
         raw = self.describe(torch.cat([seen, features[sample, frame, row, column]], dim=1)).float()
-        centre = spots[:, [3, 2]] * CELL + 0.5 + 4 * raw[:, 1:3]
+        centre = torch.stack([column, row], dim=1) * CELL + 0.5 + 4 * raw[:, 1:3]
         return torch.cat([raw[:, :1] + first_guess[*spots.T, None], centre, 12 * raw[:, 3:5], raw[:, 5:]], dim=1)
 
     def forward(self, packed: Tensor, looks: int) -> tuple[Tensor, Tensor]:

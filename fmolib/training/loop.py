@@ -31,9 +31,13 @@ class Step:
 
     number: int
     total: int
-    loss: float
+    loss_on_device: Tensor
     validation_loss: float | None
     model: Model
+
+    @property
+    def loss(self) -> float:
+        return self.loss_on_device.item()  # this waits for a GPU, so the loop does not ask
 
 
 def fit(
@@ -93,7 +97,7 @@ def fit(
                 record.update(steps_done=step, seconds=time.perf_counter() - started, validation_loss=validation_loss)
                 if checkpoint and distributed.rank() == 0:
                     model.save(checkpoint, _moments(optimiser))
-            on_step(Step(step, recipe.steps, loss.item(), validation_loss, model))
+            on_step(Step(step, recipe.steps, loss.detach(), validation_loss, model))
     model.tensors = {name: tensor.cpu().contiguous() for name, tensor in model.tensors.items()}
     return model
 
