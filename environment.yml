@@ -5,7 +5,6 @@ channels:
 dependencies:
   - python=3.11
   - anywidget>=0.9.18
-  - av>=17
   - ipyevents>=2
   - ipywidgets>=8.1
   - jinja2>=3.1
@@ -27,5 +26,5 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      # This also brings filterpy and typer, whose conda-forge releases are too old.
+      # This also brings av, filterpy and typer, whose conda-forge releases are too old.
       - --editable .

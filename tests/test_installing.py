@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 CONDA_NAMES = {"torch": "pytorch", "matplotlib": "matplotlib-base", "opencv-python-headless": "py-opencv"}
-ONLY_ON_PYPI = {"filterpy", "typer"}
+ONLY_ON_PYPI = {"av", "filterpy", "typer"}
 
 
 def test_conda_brings_what_it_can_within_the_same_bounds():
