@@ -22,6 +22,8 @@ from fmolib.video.shots import with_camera
 def test_windows_are_centred_and_mirrored():
     assert list(centred_windows("abcd", 5)) == [list(w) for w in ("cbabc", "babcd", "abcdc", "bcdcb")]
     assert list(centred_windows("a", 3)) == [list("aaa")]
+    assert list(centred_windows("ab", 5)) == [list("ababa"), list("babab")]
+    assert list(centred_windows("ab", 1)) == [["a"], ["b"]] and not list(centred_windows("", 5))
 
 
 @given(st.lists(st.tuples(st.sampled_from([1 / 25, 1 / 60, 1 / 240]), st.integers(1, 90), st.booleans()), max_size=4))

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from fmolib.paper.blobs import blobs
 from fmolib.paper.detector import Segmenter
-from fmolib.streaks import Floats, Pixels, Streak, swept_disc
+from fmolib.streaks import Floats, Pixels, Size, Streak, swept_disc
 
 CHANGE = 14  # grey levels
 
@@ -30,4 +31,7 @@ def difference_segmenter() -> Segmenter:
     def segment(windows: Pixels) -> Floats:
         return np.array([three_frame_difference(window) for window in windows])
 
-    return Segmenter(segment, 3, 768 * 432, lambda found: list(filter(is_streak_shaped, found)))
+    def streaks(changed: Floats, size: Size) -> list[Streak]:
+        return list(filter(is_streak_shaped, blobs(changed, size)))
+
+    return Segmenter(segment, 3, 768 * 432, streaks)

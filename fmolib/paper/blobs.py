@@ -9,14 +9,15 @@ import numpy as np
 from fmolib.streaks import Floats, Mask, Size, Streak, rescale
 
 THRESHOLD = 0.5  # the probability above which a pixel is part of a streak
+PUBLISHED_THRESHOLD = 0.6  # the paper gives none; size and shape choose better among fewer false blobs
 MAX_BLOBS = 12
 LEAST_RADIUS_PX = 0.5
 MAX_ELONGATION = 3
 
 
-def blobs(probability: Floats, size: Size) -> list[Streak]:
+def blobs(probability: Floats, size: Size, threshold: float = THRESHOLD) -> list[Streak]:
     """The strongest connected components of an (H, W) map, as streaks in a source picture of `size`."""
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats((probability > THRESHOLD).astype(np.uint8))
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats((probability > threshold).astype(np.uint8))
     working_size = probability.shape[1], probability.shape[0]
     scale = np.divide(size, working_size)
     streaks = []
@@ -30,7 +31,7 @@ def blobs(probability: Floats, size: Size) -> list[Streak]:
         corner = np.floor((x0, y0) * scale).astype(int)
         warp = np.column_stack([np.diag(scale), rescale(np.array([x0, y0]), working_size, size) - corner])
         enlarged = cv2.warpAffine(own, warp, (np.ceil(own.shape[::-1] * scale).astype(int) + 1).tolist())
-        mask = Mask(int(corner[0]), int(corner[1]), enlarged > THRESHOLD).clipped(size)
+        mask = Mask(int(corner[0]), int(corner[1]), enlarged > threshold).clipped(size)
         if mask.area:
             streaks.append(fit_streak(mask, float(own[inside].mean())))
     return streaks
@@ -57,6 +58,7 @@ def size_and_shape(blob: Streak) -> float:
     return math.log(blob.area) + math.log(elongation)
 
 
-def best_by_size_and_shape(found: list[Streak]) -> list[Streak]:
-    """As published: one blob at most, and no use of the network's confidence, here or later."""
+def best_by_size_and_shape(probability: Floats, size: Size) -> list[Streak]:
+    """As published: one blob at most, and no use of the network's confidence in it, here or later."""
+    found = blobs(probability, size, PUBLISHED_THRESHOLD)
     return [replace(max(found, key=size_and_shape), score=1.0)] if found else []

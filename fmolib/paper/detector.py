@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 
 from fmolib.paper.blobs import best_by_size_and_shape, blobs
 from fmolib.paper.enet import ENet
-from fmolib.streaks import Detections, Floats, Pixels, Streak
+from fmolib.streaks import Detections, Floats, Pixels, Size, Streak
 from fmolib.video import Frame, fit_size
 
 Item = TypeVar("Item")
@@ -24,14 +24,14 @@ class Segmenter:
     segment: Callable[[Pixels], Floats]
     frames: int
     pixels: int
-    select: Callable[[list[Streak]], list[Streak]] = list  # which of a frame's blobs go on to the tracker
+    streaks: Callable[[Floats, Size], list[Streak]] = blobs  # what the tracker gets from a frame's probabilities
 
 
 def enet_segmenter(network: ENet, pixels: int, device: torch.device) -> Segmenter:
     def segment(windows: Pixels) -> Floats:
         return network(torch.from_numpy(windows).to(device)).float().sigmoid().cpu().numpy()
 
-    return Segmenter(segment, network.frames, pixels, best_by_size_and_shape if network.size_and_shape else list)
+    return Segmenter(segment, network.frames, pixels, best_by_size_and_shape if network.size_and_shape else blobs)
 
 
 def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable) -> Iterator[Detections]:
@@ -42,8 +42,7 @@ def detect_segments(frames: Iterable[Frame], segmenter: Segmenter, run: Callable
         found = []
         for window, probability in zip(windows, segmenter.segment(pictures)):
             frame, _ = window[len(window) // 2]
-            streaks = segmenter.select(blobs(probability, frame.size))
-            found.append(Detections(frame.index, frame.time_s, streaks, frame.cut))
+            found.append(Detections(frame.index, frame.time_s, segmenter.streaks(probability, frame.size), frame.cut))
         return found
 
     resized = ((frame, frame.rgb(fit_size(frame.size, segmenter.pixels))) for frame in frames)
@@ -58,22 +57,12 @@ def batch_size(pixels: int) -> int:
 
 def centred_windows(items: Iterable[Item], length: int) -> Iterator[list[Item]]:
     """One window of odd `length` around each item. Past either end, the stream is mirrored."""
-    half, last = length // 2, -1
-    recent: dict[int, Item] = {}  # by their place in the stream
-
-    def window(middle: int) -> list[Item]:
-        return [recent[_mirrored(index, last)] for index in range(middle - half, middle + half + 1)]
-
-    for last, item in enumerate(items):
-        recent[last] = item
-        recent.pop(last - length, None)
-        if last >= half:
-            yield window(last - half)
-    for middle in range(max(last - half + 1, 0), last + 1):  # these reach past the end
-        yield window(middle)
-
-
-def _mirrored(index: int, last: int) -> int:
-    """-1 becomes 1, and last + 1 becomes last - 1. What a very short stream still lacks is its first item."""
-    index = abs(index)
-    return index if index <= last else max(2 * last - index, 0)
+    half, stream = length // 2, iter(items)
+    if not (first := list(islice(stream, half + 1))):
+        return
+    places = np.pad(np.arange(len(first)), (half, half + 1 - len(first)), "reflect")  # as in 2, 1, 0, 1, 2
+    yield (window := [first[place] for place in places])
+    for item in stream:
+        yield (window := [*window[1:], item])
+    for beyond in range(1, len(first)):  # what lies this far past the last item is what lies as far before it
+        yield (window := [*window[1:], window[-2 * beyond]])
