@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SHIPPED := fmolib/networks/shipped
+ENETS := paper-small paper-large enet-small enet-large
 FMO_DATA ?= data
 override FMO_DATA := $(if $(filter /%,$(FMO_DATA)),,$(CURDIR)/)$(FMO_DATA)
 export FMO_DATA
@@ -12,7 +13,7 @@ export PATH := $(if $(filter /%,$(BIN)),,$(CURDIR)/)$(BIN):$(PATH)
 export JUPYTER_PREFER_ENV_PATH := 1
 TRAIN := $(BIN)/fmo train --data "$(FMO_DATA)"
 
-.PHONY: test test-oldest reproduce reproduce-full notebooks lab data benchmark enet-small enet-large streaknet
+.PHONY: test test-oldest reproduce reproduce-full notebooks lab data benchmark ablation $(ENETS) streaknet
 .NOTPARALLEL:
 
 test: $(READY)
@@ -37,7 +38,7 @@ test-oldest:
 reproduce: $(READY)
 	$(BIN)/python notebooks/run.py reproduce
 
-reproduce-full: enet-small enet-large streaknet reproduce
+reproduce-full: $(ENETS) streaknet ablation reproduce
 
 # Refresh the outputs that are committed. They never show real footage.
 notebooks: $(READY)
@@ -65,8 +66,11 @@ $(VENV)/contrib: $(READY)
 	$(BIN)/pip install --quiet --no-deps --target $@ \
 		opencv-contrib-python-headless==$$($(BIN)/pip show opencv-python-headless | sed -n 's/^Version: //p')
 
-# Retraining needs the footage from `make data`.
-enet-small enet-large: $(READY)
+ablation: $(READY)
+	$(BIN)/python benchmarks/ablation.py
+
+# Retraining needs the footage from `make data`. Each large ENet starts from its small one.
+$(ENETS): $(READY)
 	$(TRAIN) --recipe $@ --out $(SHIPPED)/$@.safetensors
 
 # All three networks of the default tracker.

@@ -83,7 +83,9 @@ def test_saved_weights_carry_their_recipe_and_can_track(tmp_path, rally):
     assert fmolib.track(rally[0][:3], tmp_path / "w.safetensors").frames == range(3)
 
 
-@pytest.mark.parametrize("name", ["enet-small", "enet-large", "streaknet", "linker/judge", "linker/matcher"])
+@pytest.mark.parametrize(
+    "name", [path.relative_to(SHIPPED).with_suffix("").as_posix() for path in sorted(SHIPPED.rglob("*.safetensors"))]
+)
 def test_shipped_weights_are_small_finished_and_saw_no_scoring_clip(name):
     assert (SHIPPED / f"{name}.safetensors").stat().st_size < 2e6
     for run in load_model(SHIPPED / f"{name}.safetensors").history:

@@ -1,16 +1,20 @@
 """The recipes as published do what the paper says, and none of our repairs."""
 
 import colorsys
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
+import fmolib
 from fmolib.api.training import RECIPES
+from fmolib.networks.weights import load_model
 from fmolib.paper.blobs import best_by_size_and_shape
 from fmolib.paper.enet import ENet
-from fmolib.streaks import Streak
 from fmolib.synthesis.backgrounds import Background
 from fmolib.synthesis.samples import Generator, random_tint
 
@@ -60,10 +64,32 @@ def test_the_loss_is_plain_cross_entropy_on_raw_frames():
 
 
 def test_size_and_shape_choose_the_blob_whatever_the_confidence():
-    speck = Streak((9, 0), (10, 0), (11, 0), 1, score=0.99)
-    disc = Streak((50, 0), (50, 0), (50, 0), 5, score=0.99)
-    streak = Streak((80, 0), (88, 0), (96, 0), 2, score=0.51)
-    assert streak.area < disc.area
-    assert best_by_size_and_shape([speck, disc, streak]) == [replace(streak, score=1)]
-    assert [blob.centre for blob in best_by_size_and_shape([speck, disc])] == [disc.centre]
-    assert best_by_size_and_shape([]) == []
+    probability = np.zeros((40, 100), np.float32)
+    assert best_by_size_and_shape(probability, (100, 40)) == []
+    probability[4:6, 4:8] = 0.99  # a speck
+    cv2.circle(probability, (34, 14), 5, 0.9, cv2.FILLED)  # a disc of 81 pixels
+    assert [blob.centre for blob in best_by_size_and_shape(probability, (100, 40))] == [(34, 14)]
+    probability[20:23, 60:81] = 0.65  # a streak of 63 pixels
+    assert [(blob.centre, blob.score) for blob in best_by_size_and_shape(probability, (100, 40))] == [((70, 21), 1)]
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_the_shipped_weights_came_from_the_recipe(name):
+    model, recipe = load_model(name), RECIPES[name]
+    assert model.arguments == recipe.arguments and model.history[-1]["steps_done"] == recipe.steps
+    assert model.history[-1]["recipe"]["settings"] == json.loads(json.dumps(asdict(recipe.settings)))
+
+
+@pytest.mark.parametrize(("name", "radius", "speed"), [("paper-small", 3, 28), ("paper-large", 18, 60)])
+def test_each_follows_a_plain_ball_and_reports_no_confidence(name, radius, speed):
+    frames, truth = fmolib.Rally(seed=7, frames=10, radius_px=radius, speed_px=speed).clip()
+    track = fmolib.track(frames, name, exact=True)
+    assert track.score(truth, "mask").f1 > 50
+    assert {point.streak.score for point in track.points if point.state == "seen"} == {1}
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_the_command_takes_each_by_name(fmo, name):
+    assert not fmo(f"track rally.mp4 --model {name} --end 0.15 --out cli.csv")[1]
+    fmolib.track("rally.mp4", name, end=0.15).save("api.csv")
+    assert Path("cli.csv").read_text("utf-8") == Path("api.csv").read_text("utf-8")

@@ -44,6 +44,7 @@ def track(
     Args:
         source: A video file, a folder of images, or (T, H, W, 3) RGB bytes.
         model: "streaknet" (the default), "enet-small", "enet-large", "difference" or a weights file.
+            "paper-small" and "paper-large" are the two ENets by the paper's recipe, without our repairs.
         tracker: "linker", or the paper's "kalman". By default, the one that the model was made for.
         at: The frame, x and y of the ball, once or more. Its track comes first, even if it never flies.
         region: The left, top, width and height of the only part of the picture in which to report a ball.

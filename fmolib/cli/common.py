@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from fmolib.streaks import Point, Progress
 
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the best present.")]
-Weights = Annotated[str | None, Option(help="streaknet, enet-small, enet-large, difference or a file.")]
+Weights = Annotated[
+    str | None, Option(help="streaknet, enet-small, enet-large, paper-small, paper-large, difference or a file.")
+]
 Overlay = Annotated[Path | None, Option(help="Also write an MP4 with the track drawn on it.")]
 Fps = Annotated[float | None, Option(help="The rate it was filmed at, in place of its timestamps.")]
 Start = Annotated[float, Option(help="Seconds into the video.")]
