@@ -13,6 +13,8 @@ import torch
 from fmolib.files import PathLike, replacing
 from fmolib.networks.weights import SHIPPED
 
+CHECKOUT = Path(__file__).parents[2]
+
 
 def hardware(device: str = "cpu") -> str:
     if device == "cuda":
@@ -44,11 +46,20 @@ def markdown(table: pd.DataFrame) -> str:
     return cells.to_markdown(index=False, disable_numparse=True, colalign=alignment) + "\n"
 
 
-def write_report(table: pd.DataFrame, stem: PathLike, title: str, notes: dict[str, str]) -> None:
-    """Write STEM.csv and STEM.md."""
+def write_report(
+    table: pd.DataFrame, stem: PathLike, title: str, notes: dict[str, str], parts: dict[str, pd.DataFrame] | None = None
+) -> None:
+    """Write STEM.csv and STEM.md. A table too wide for a page goes into STEM.md as `parts`, under their headings."""
     Path(stem).parent.mkdir(parents=True, exist_ok=True)
     with replacing(f"{stem}.csv") as scratch:
         table.to_csv(scratch, lineterminator="\n")
     listed = "".join(f"- **{name}:** {text}\n" for name, text in notes.items())
+    sections = [f"## {heading}\n\n{markdown(part)}" for heading, part in (parts or {}).items()]
+    body = "\n".join(sections) or markdown(table)
     with replacing(f"{stem}.md") as scratch:
-        scratch.write_text(f"# {title}\n\n{markdown(table)}\n{listed}", "utf-8")
+        scratch.write_text(f"# {title}\n\n{body}\n{listed}", "utf-8")
+
+
+def recorded(stem: str) -> pd.DataFrame:
+    """A table that the checkout holds, such as "reports/table1_rallies"."""
+    return pd.read_csv(CHECKOUT / f"{stem}.csv", index_col=0)
