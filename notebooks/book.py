@@ -19,15 +19,26 @@ CONTENTS = NOTEBOOKS / "contents.ipynb"
 TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(NOTEBOOKS), autoescape=True)
 # A line must not break between a formula and the stop that follows it.
 MATHS_AND_STOP = re.compile(r'<math[^>]*"inline">((?!</math>).)*</math>[,.:;)]')
+# Other ways to write the same TeX, which latex2mathml converts better.
+REWORDINGS = {
+    r"\{aligned\}": "{align*}",
+    r"\\mathbf (\w)": r"\\mathbf{\1}",  # or it is slanted
+    r"(?s)\\begin\{pmatrix\}.*?\\end\{pmatrix\}": r"{\g<0>}",  # or its brackets grow to the tallest matrix on the line
+    r"\\big([()])": r"\1",  # or one that carries an exponent is drawn smaller
+}
 # What latex2mathml writes, and what browsers need in order to space it as TeX does.
 RESPACINGS = {
     r"<mi>\\?(arg|cos|det|exp|ln|log|sin|tan|tanh)</mi>": r'<mo lspace="0.1em" rspace="0.15em">\1</mo>',
     r'<mo(?![^>]*"true")[^>]*>(&#x0007C;|&#x02016;|&#x0002F;)</mo>': r'<mi mathvariant="normal">\1</mi>',  # | ‖ /
+    r"<mo>&#x0002A;</mo>": "<mo>&#x02217;</mo>",  # convolution's star is not raised
+    r"(&#x000(28|2C|3D);</mo>)<mo>&#x02212;": r'\1<mo form="prefix">&#x02212;',  # a minus after ( , = is a sign
 }
 
 
 def mathml(latex, display):
-    converted = convert(latex.replace("{aligned}", "{align*}"), display=display)  # it knows only the second name
+    for written, wanted in REWORDINGS.items():
+        latex = re.sub(written, wanted, latex)
+    converted = convert(latex, display=display)
     for written, wanted in RESPACINGS.items():
         converted = re.sub(written, wanted, converted)
     return converted

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -10,10 +11,12 @@ import sys
 import time
 import unicodedata
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect, sync_playwright
 
@@ -151,3 +154,36 @@ def test_a_page_shows_maths_a_wide_table_and_printed_text_with_no_network(tmp_pa
     assert page.locator(".output pre").inner_text() == "100%\n<b>plain</b>"
     assert page.locator("table").bounding_box()["width"] > page.locator("section").first.bounding_box()["width"]
     assert page.evaluate(CUT_OFF) == []
+
+
+def test_the_whole_book_reads_from_its_contents_with_no_network(tmp_path, page, book):
+    for path in NOTEBOOKS.glob("*.ipynb"):
+        (tmp_path / f"{path.stem}.html").write_text(book.page(nbformat.read(path, 4), path), "utf-8")
+    requests, complaints, places, links, read = [], [], set(), set(), []
+    page.context.set_offline(True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))  # such as a load that the page forbids
+
+    following = ["contents.html"]
+    while following:
+        name = following[0]
+        page.goto((tmp_path / name).as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(answer => answer.open = true)")
+        assert page.evaluate(CUT_OFF) == [], name
+        assert page.evaluate("[...document.images].every(picture => picture.naturalWidth)"), name
+        text = BeautifulSoup(page.content(), "html.parser").main
+        for code in text.select("pre, code, style"):
+            code.extract()
+        assert re.findall(r"\$.{0,30}|\\[a-zA-Z]+", text.get_text()) == [], f"{name} shows raw TeX"
+        assert [cell for cell in text.select(".output td, .output th") if cell.text == "..."] == [], name
+        assert [link.get_attribute("href") for link in page.locator("a[rel=prev]").all()] == 2 * read[-1:]
+
+        places |= {name, *(f"{name}#{unquote(heading['id'])}" for heading in text.select("[id]"))}
+        links |= {unquote(link["href"]) for link in text.select("a[href]:not(.anchor-link, [href^=http])")}
+        following = [link.get_attribute("href") for link in page.locator("a[rel=next]").all()]
+        read.append(name)
+
+    assert read[1:] == sorted(f"{path.stem}.html" for path in NOTEBOOKS.glob("[0-9]*.ipynb"))
+    for link in links - places:  # what is not in the book must be a file of the project
+        assert link.startswith("../") and (book.PAGES / link.split("#")[0]).resolve().exists(), link
+    assert [url for url in requests if not url.startswith(("file:", "data:"))] == complaints == []
