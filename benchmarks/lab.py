@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -13,7 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
-from playwright.sync_api import sync_playwright
+import numpy as np
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -26,6 +28,12 @@ SETTINGS = {
 }
 LAPTOP = {"width": 1366, "height": 768}
 PATIENCE_MS = 180_000
+EVALUATE = """async (code) => {
+    const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+    const reply = await kernel.requestExecute({ code: "", silent: true, user_expressions: { code } }).done;
+    return reply.content.user_expressions.code;
+}"""
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def write_notebook(path, *cells):
@@ -77,3 +85,75 @@ def _server(folder):
 def _is_listening(port):
     with socket.socket() as probe:
         return not probe.connect_ex(("127.0.0.1", port))
+
+
+class LabUser:
+    """Acts on a studio only through what the screen shows. `value` reads the notebook's variables."""
+
+    def __init__(self, page):
+        self.page, self.widget, self.faults = page, page.locator(".fmo-studio"), []
+        page.on("pageerror", lambda error: self.faults.append(error))
+
+    def press(self, name):
+        self.widget.get_by_role("button", name=name).click()
+
+    def sees(self, text):
+        expect(self.widget.get_by_text(text).first).to_be_visible()
+
+    def open_picker(self):
+        self.widget.get_by_role("button", name=re.compile("Choose another video|Upload a video")).first.wait_for()
+        if self.widget.get_by_role("button", name="Choose another video").is_visible():
+            self.press("Choose another video")
+
+    def upload(self, path):
+        self.open_picker()
+        with self.page.expect_file_chooser() as chooser:
+            self.press("Upload a video")
+        chooser.value.set_files(path)
+
+    def waits_for_results(self, name):
+        self.sees(f"Results for {name}")
+        expect(self.widget).to_have_attribute("aria-busy", "false")
+
+    def go_to(self, frame):
+        self.widget.get_by_label("Frame", exact=True).fill(str(frame))
+        expect(self.widget.locator(".fmo-clock")).to_have_text(re.compile(f"frame {frame}$"))
+
+    def delete(self, first, last):
+        self.press("Delete a stretch")
+        for frame, name in ((first, "Start here"), (last, "End here")):
+            self.go_to(frame)
+            self.press(name)
+        self.press(f"Delete frames {first} to {last}")
+        self.sees("Deleted the marks")
+
+    def on_screen(self, pixel, size, margin=0):
+        """The picture is centred in its canvas, and as large as fits."""
+        self.widget.locator(".fmo-picture").scroll_into_view_if_needed()
+        box = self.widget.locator(".fmo-picture").bounding_box()
+        corner, sides = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
+        scale = ((sides.round() - 2 * margin) / size).min()
+        return (corner + sides.round() / 2 + scale * (np.add(pixel, 0.5) - np.divide(size, 2))).tolist()
+
+    def drag(self, start, end):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=3)
+        self.page.mouse.up()
+
+    def download(self, label):
+        expect(self.widget).to_have_attribute("aria-busy", "false")
+        with self.page.expect_download() as download:
+            self.press(label)
+        return download.value.suggested_filename, download.value.path()
+
+    def value(self, expression):
+        answer = self.page.evaluate(EVALUATE, f"__import__('json').dumps({expression}).encode().hex()")
+        assert answer["status"] == "ok", answer
+        return json.loads(bytes.fromhex(answer["data"]["text/plain"].strip("'")))
+
+    def sees_it_all_at_once(self):
+        """From the title to the last tool, it fits between JupyterLab's toolbar and its status bar."""
+        top = self.widget.bounding_box()["y"]
+        work = self.widget.locator(".fmo-work").bounding_box()
+        assert work["y"] + work["height"] - top < self.page.locator(".jp-Notebook").bounding_box()["height"]

@@ -104,7 +104,8 @@ def find_rallies(folder):
         "before, between and after them: real footage with no ball from `empty/`, or the clip's last picture held. "
         "A rally is right if exactly one found rally has hits in its clip, and that one has hits in no other. A false "
         "one has hits in no clip. Play is the frames in which the labelled ball moves; kept is what `rallies.mp4` "
-        "holds, which includes a second on each side of a rally."
+        "holds, which includes a second on each side of a rally. The rule for a pause across a cut was added for "
+        "these clips."
     )
     publish("report_rallies", "Rallies among dead time", rows, method, "dead time")
 

@@ -1,7 +1,6 @@
 """The widgets, in a real JupyterLab in a real browser, on a laptop's screen."""
 
 import filecmp
-import json
 import os
 import re
 import shutil
@@ -11,7 +10,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from lab import CHROMIUM, PATIENCE_MS, jupyter_lab, write_notebook
+from lab import CHROMIUM, LabUser, jupyter_lab, write_notebook
 from playwright.sync_api import expect
 
 import fmolib
@@ -19,14 +18,8 @@ from fmolib.synthesis.tennis import TennisRally
 from fmolib.video import Video, write_video
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-expect.set_options(timeout=PATIENCE_MS)
 ODD_NAME = "<img src=x onerror=document.title='run'> & $1$ é.mp4"
 PORTRAIT, PX_PER_M = (288, 512), 200
-EVALUATE = """async (code) => {
-    const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
-    const reply = await kernel.requestExecute({ code: "", silent: true, user_expressions: { code } }).done;
-    return reply.content.user_expressions.code;
-}"""
 
 
 def tossed(frame):
@@ -60,75 +53,11 @@ def run_notebook(folder):
         yield run
 
 
-class User:
-    """Acts on a studio only through what the screen shows. `value` reads the notebook's variables."""
-
-    def __init__(self, page):
-        self.page, self.widget, self.faults = page, page.locator(".fmo-studio"), []
-        page.on("pageerror", lambda error: self.faults.append(error))
-
-    def press(self, name):
-        self.widget.get_by_role("button", name=name).click()
-
-    def sees(self, text):
-        expect(self.widget.get_by_text(text).first).to_be_visible()
-
-    def open_picker(self):
-        self.widget.get_by_role("button", name=re.compile("Choose another video|Upload a video")).first.wait_for()
-        if self.widget.get_by_role("button", name="Choose another video").is_visible():
-            self.press("Choose another video")
-
-    def upload(self, path):
-        self.open_picker()
-        with self.page.expect_file_chooser() as chooser:
-            self.press("Upload a video")
-        chooser.value.set_files(path)
-
-    def waits_for_results(self, name):
-        self.sees(f"Results for {name}")
-        expect(self.widget).to_have_attribute("aria-busy", "false")
-
-    def go_to(self, frame):
-        self.widget.get_by_label("Frame", exact=True).fill(str(frame))
-        expect(self.widget.locator(".fmo-clock")).to_have_text(re.compile(f"frame {frame}$"))
-
-    def on_screen(self, pixel, size, margin=0):
-        """The picture is centred in its canvas, and as large as fits."""
-        self.widget.locator(".fmo-picture").scroll_into_view_if_needed()
-        box = self.widget.locator(".fmo-picture").bounding_box()
-        corner, sides = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
-        scale = ((sides.round() - 2 * margin) / size).min()
-        return (corner + sides.round() / 2 + scale * (np.add(pixel, 0.5) - np.divide(size, 2))).tolist()
-
-    def drag(self, start, end):
-        self.page.mouse.move(*start)
-        self.page.mouse.down()
-        self.page.mouse.move(*end, steps=3)
-        self.page.mouse.up()
-
-    def download(self, label):
-        expect(self.widget).to_have_attribute("aria-busy", "false")
-        with self.page.expect_download() as download:
-            self.press(label)
-        return download.value.suggested_filename, download.value.path()
-
-    def value(self, expression):
-        answer = self.page.evaluate(EVALUATE, f"__import__('json').dumps({expression}).encode().hex()")
-        assert answer["status"] == "ok", answer
-        return json.loads(bytes.fromhex(answer["data"]["text/plain"].strip("'")))
-
-    def sees_it_all_at_once(self):
-        """From the title to the last tool, it fits between JupyterLab's toolbar and its status bar."""
-        top = self.widget.bounding_box()["y"]
-        work = self.widget.locator(".fmo-work").bounding_box()
-        assert work["y"] + work["height"] - top < self.page.locator(".jp-Notebook").bounding_box()["height"]
-
-
 @pytest.fixture(scope="module")
 def coach(run_notebook):
     page = run_notebook("00_quick_start")
     expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
-    user = User(page)
+    user = LabUser(page)
     user.widget.scroll_into_view_if_needed()
     yield user
     assert user.faults == []
@@ -172,12 +101,7 @@ def test_a_picked_video_plays_and_is_corrected_undone_and_downloaded(coach, clip
     coach.sees("frame 23")
 
     tracked = coach.value("studio.track.table.frame.tolist()")
-    coach.press("Delete a stretch")
-    for frame, name in ((8, "Start here"), (15, "End here")):
-        coach.go_to(frame)
-        coach.press(name)
-    coach.press("Delete frames 8 to 15")
-    coach.sees("Deleted the marks")
+    coach.delete(8, 15)
     with_gap = coach.value("studio.track.table.frame.tolist()")
     assert with_gap == [frame for frame in tracked if not 8 <= frame <= 15] != tracked
 
@@ -235,13 +159,19 @@ def test_a_stick_in_a_portrait_clip_gives_g(coach, tmp_path):
     write_portrait(tmp_path / "toss.mp4", 36, draw)
     coach.upload(tmp_path / "toss.mp4")
     coach.waits_for_results("toss.mp4")
+    coach.widget.get_by_label("What to measure").select_option(label="Badminton, doubles")
+    coach.press("Mark the corners")
+    coach.sees("the doubles court: the outer sidelines")
+    coach.sees("Still to place: 4 of 4")
+    expect(coach.widget.get_by_role("button", name="Use these corners")).to_be_disabled()
+    coach.press("Cancel")
     coach.widget.get_by_label("What to measure").select_option(label="Physics: a metre stick")
     coach.sees_it_all_at_once()
     coach.drag(coach.on_screen((20, 480), PORTRAIT), coach.on_screen((20, 480 - 2 * PX_PER_M), PORTRAIT))
     coach.widget.get_by_label("Its length").fill("2")
     coach.press("Use this stick")
-    shown = coach.widget.locator(".fmo-figure", has_text="g, from the surest flight").inner_text()
-    assert float(shown.split()[0]) == pytest.approx(9.81, rel=0.03)
+    shown = coach.widget.locator(".fmo-figure", has_text="from the surest flight").inner_text()
+    assert float(shown.split()[2]) == pytest.approx(9.81, rel=0.03)
 
 
 def test_an_object_is_followed_from_a_drawn_box_and_a_reopened_notebook_shows_a_still(run_notebook, folder):
@@ -254,7 +184,7 @@ def test_an_object_is_followed_from_a_drawn_box_and_a_reopened_notebook_shows_a_
 
     write_portrait(folder / "parcel.mp4", 20, draw)
     write_notebook(folder / "follow.ipynb", "from fmolib.studio import FollowStudio\nFollowStudio('parcel.mp4')")
-    user = User(page := run_notebook("follow"))
+    user = LabUser(page := run_notebook("follow"))
     user.sees("Drag a box round the object")
     expect(user.widget.locator(".fmo-clock")).to_contain_text("frame 0")
     user.sees_it_all_at_once()

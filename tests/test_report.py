@@ -152,6 +152,13 @@ def test_a_part_in_slow_motion_is_linked_by_the_time_at_which_it_plays(match, te
     assert "starts 1.0 s into the video" in result.notes[0]
 
 
+def test_a_track_of_more_frames_than_the_video_has_or_of_none(short, tennis, tmp_path):
+    fmolib.report(replace(short, video=Video(list(tennis[1][:55])), frames=range(70)), tmp_path)
+    assert list(Video(tmp_path / "rallies.mp4"))[-1].time_s < 55 / 30
+    with pytest.raises(fmolib.InputError, match="has no frames"):
+        fmolib.report(replace(short, points=[], frames=range(0)), tmp_path)
+
+
 def test_the_court_is_found_when_dead_time_takes_every_still(match, tennis, tmp_path):
     _, frames, truth = tennis
     pictures = [np.zeros_like(frames[0])] * 1100

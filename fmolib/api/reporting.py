@@ -81,6 +81,8 @@ def report(
         raise InputError(f"{', '.join(options)} can apply only while tracking, so not to a finished track")
     check_report(video, out, court, corners, options.get("model"))
     track = source if isinstance(source, Track) else tracking.track(source, progress=progress, **options)
+    if not track.frames:
+        raise InputError(f"{video.name}: its track has no frames, so there is nothing to report")
     try:
         measures = (_with_stills_of_play(track, progress) if court else track).measure(court, corners, progress)
         result = Report(Path(out), track, measures, _notes(track, measures, court))
@@ -117,6 +119,8 @@ def _write(result: Report, folder: Path, progress: Progress | None) -> None:
     rallies = shown_rallies(track, measures, size)
     court = court_map(measures.view) if measures.view else None
     times, poster = _write_tracked(folder / TRACKED, track, rallies, court, size, progress)
+    if len(times) <= len(track.frames):  # a loaded track may trust a file that overstates its length
+        rallies = shown_rallies(replace(track, frames=track.frames[: len(times) - 1]), measures, size)
     if rallies:
         cut_video(folder / TRACKED, folder / CUT, [rally.frames for rally in rallies])
     measures.save(shots=folder / SHOTS, rallies=folder / RALLIES)

@@ -125,7 +125,7 @@ class Studio(VideoWidget):
         if track is None:
             return {}
         downloads = {
-            "video": Download("Video with the trail", "_tracked.mp4", track.render),
+            "video": Download("Video with the trail (MP4)", "_tracked.mp4", track.render),
             "track": Download("Positions (CSV)", "_track.csv", lambda path, _: track.save(path)),
         }
         if measures is None:
@@ -174,7 +174,8 @@ class Studio(VideoWidget):
             setup = version.setup
             try:
                 measures = version.track.measure(setup.court, setup.corners, scale=setup.scale)
-                version.measures, version.result = measures, summaries.of_measures(measures, bool(setup.scale))
+                version.result = summaries.of_measures(measures, version.track, has_scale=bool(setup.scale))
+                version.measures = measures
             except Exception as error:
                 advice = ". Move the corners, or undo them." if setup.corners else ""
                 version.refusal = f"Nothing was measured: {self._worded(error)}{advice}"

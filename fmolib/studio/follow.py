@@ -77,7 +77,7 @@ class FollowStudio(VideoWidget):
             target.plot().savefig(path)
 
         return {
-            "video": Download("Video with the box", "_followed.mp4", target.render),
+            "video": Download("Video with the box (MP4)", "_followed.mp4", target.render),
             "boxes": Download("Boxes (CSV)", "_boxes.csv", lambda path, _: target.save(path)),
             "plot": Download("Plot (PNG)", "_plot.png", save_plot),
         }

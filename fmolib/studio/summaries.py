@@ -43,8 +43,10 @@ def court_choice(court: Any) -> str | tuple[float, float] | None:
     return next((name for name, known in COURTS.items() if known is sport), (sport.width_m, sport.length_m))
 
 
-def of_measures(measures: "Measures", has_scale: bool) -> Data:
+def of_measures(measures: "Measures", track: fmolib.Track, has_scale: bool) -> Data:
     figures, table = _motion(measures) if has_scale else _play(measures)
+    if not table["rows"]:  # a row of zeros would read as if nothing had been tracked
+        figures = [(f"{len(main_points(track.points))} of {len(track.frames)}", "frames with a ball"), *figures[1:]]
     return {
         "figures": figures,
         "table": table,
@@ -108,7 +110,7 @@ def _motion(measures: "Measures") -> tuple[list[tuple[str, str]], Data]:
     gravities = [_with_error(*pair, 2) for pair in zip(flights.gravity_m_per_s2, flights.gravity_error)]
     figures = [(str(len(flights)), "free flight" + "s" * (len(flights) != 1))]
     if gravities:
-        figures.append((f"{gravities[flights.gravity_error.argmin()]} m/s²", "g, from the surest flight"))
+        figures.append((f"g = {gravities[flights.gravity_error.argmin()]} m/s²", "from the surest flight"))
     columns = {
         "Flight": [str(number + 1) for number in range(len(flights))],
         "Starts (s)": flights.start_s.map("{:.2f}".format),

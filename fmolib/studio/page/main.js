@@ -24,6 +24,7 @@ class Page {
     const status = make(".status", {}, this.progress, this.messages);
     this.element = make(".studio", {}, this.header, status, this.picker.element, this.work);
     this.element.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys
+    this.element.onfullscreenchange = () => this.update();
     this.acceptDrops();
     model.on("change:state", () => this.stateChanged());
     model.on("change:job", () => this.jobChanged());
@@ -183,6 +184,7 @@ class Page {
     fill(
       this.header,
       make("h3.name", { title: video?.name ?? "" }, picking ? title : video.name),
+      !picking && document.fullscreenEnabled && this.fullScreenButton(),
       video && button(picking ? "Back to the video" : "Choose another video", () => this.pick(!picking)),
     );
     this.picker.element.hidden = !picking;
@@ -197,6 +199,12 @@ class Page {
     if (!isTyping) fill(this.panel, this.tool ? this.tool.panel() : overview(this));
     fill(this.results, resultsOf(this));
     this.player.draw();
+  }
+
+  /** A larger picture makes for more exact clicks. */
+  fullScreenButton() {
+    if (document.fullscreenElement === this.element) return button("Leave full screen", () => document.exitFullscreen());
+    return button("Full screen", () => this.element.requestFullscreen());
   }
 
   updateStatus() {

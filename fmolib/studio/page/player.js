@@ -18,13 +18,20 @@ class Player {
     this.speed = make("select", { "aria-label": "Playing speed", onchange: () => this.playing && this.play() }, speeds);
     this.clock = make("span.clock");
     const step = (label, name, frames) =>
-      button(label, () => this.seek(this.wanted + frames), { title: name, "aria-label": name });
+      button(label, () => this.seek(this.wanted + frames()), { title: name, "aria-label": name });
+    const second = () => Math.round(page.state.video.played_fps);
+    const steps = [
+      step("«", "Back one second", () => -second()),
+      step("‹", "Previous frame", () => -1),
+      step("›", "Next frame", () => 1),
+      step("»", "Forward one second", second),
+    ];
     this.element = make(
       ".player",
       {},
       this.canvas,
       make(".timeline", { title: "Pink shows where there are marks" }, this.strip, this.slider),
-      make(".row", {}, this.playButton, step("‹", "Previous frame", -1), step("›", "Next frame", 1), this.speed, this.clock),
+      make(".row", {}, this.playButton, steps, this.speed, this.clock),
     );
     this.listen();
   }
@@ -262,7 +269,10 @@ class Player {
     for (const { at, radius, colour } of rings) ring(context, this.toScreen(at), radius * this.fit.scale + 7, `rgb(${colour})`);
     if (!this.shape) for (const { points, colour } of outlines) line(points, `rgb(${colour})`, 2.5);
     if (this.shape) fixedLine(this.shape.outline, HANDLE_COLOUR, 1.5);
-    for (const point of this.shape?.points ?? []) ring(context, this.toScreen(this.toShown(point)), 9, HANDLE_COLOUR, 3);
+    for (const point of this.shape?.points ?? []) {
+      const colour = this.shape.guesses.includes(point) ? "white" : HANDLE_COLOUR;
+      ring(context, this.toScreen(this.toShown(point)), 9, colour, 3);
+    }
     if (caption && !this.shape) label(context, caption);
   }
 

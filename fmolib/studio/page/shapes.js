@@ -15,8 +15,13 @@ function distance(one, other) {
 
 /** "corners" has four handles. A "stick" or a "box" has two, and a drag or two clicks elsewhere draw it anew. */
 class Shape {
-  constructor(kind, points = []) {
-    Object.assign(this, { kind, points, earlier: [], held: null });
+  /** `guesses` are those of the points that mean nothing until the user has moved them. */
+  constructor(kind, points = [], guesses = []) {
+    Object.assign(this, { kind, points, guesses, earlier: [], held: null });
+  }
+
+  get toPlace() {
+    return this.points.filter((point) => this.guesses.includes(point)).length;
   }
 
   get isWhole() {

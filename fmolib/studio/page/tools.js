@@ -1,6 +1,6 @@
 // The panel beside the player. It shows the overview, or the one tool that is in use, each with its instructions.
 
-const SLOW_MOTION_FPS = [120, 240, 480, 960];
+const SLOW_MOTION_FPS = [60, 100, 120, 240, 480, 960, 1000];
 const FIRST_CORNERS = [[0.15, 0.85], [0.85, 0.85], [0.68, 0.35], [0.32, 0.35]]; // as shares of the picture
 
 function section(title, ...children) {
@@ -99,7 +99,7 @@ function shapeButtons(page, name, apply, canCancel = true) {
   };
   return [
     page.player.shown?.view === null && say("This frame shows another camera's view. Move to the one with the play."),
-    row(button(name, apply, { primary: true, disabled: !shape.isWhole || page.isBusy })),
+    row(button(name, apply, { primary: true, disabled: !shape.isWhole || shape.toPlace > 0 || page.isBusy })),
     row(button("Undo last move", undo, { disabled: !shape.earlier.length }), canCancel && button("Cancel", () => page.use(null))),
   ];
 }
@@ -107,7 +107,8 @@ function shapeButtons(page, name, apply, canCancel = true) {
 function cornersTool(page, isRectangle) {
   const { setup, result, video, courts } = page.state;
   const guess = FIRST_CORNERS.map((shares) => shares.map((share, axis) => share * video.size[axis]));
-  const shape = new Shape("corners", setup.corners.length ? setup.corners : (result?.court?.corners ?? guess));
+  const known = setup.corners.length ? setup.corners : result?.court?.corners;
+  const shape = new Shape("corners", known ?? guess, known ? [] : guess);
   const [width, length] = Array.isArray(setup.court) ? setup.court : [];
   const name = courts.find(([value]) => value === setup.court)?.[1] ?? "";
   const which = name.endsWith("singles")
@@ -123,7 +124,8 @@ function cornersTool(page, isRectangle) {
   tool.panel = () =>
     section(
       isRectangle ? "Mark the corners" : `Corners: ${name.toLowerCase()}`,
-      say(`Drag each yellow ring to a corner of ${which}. The magnifier shows the exact spot.`),
+      say(`Drag each ring to a corner of ${which}. The magnifier shows the exact spot.`),
+      shape.toPlace > 0 && make("p.quiet", {}, `Still to place: ${shape.toPlace} of 4, shown in white.`),
       isRectangle && [metresField("Width (m)", tool, "width"), metresField("Length (m)", tool, "length")],
       shapeButtons(page, "Use these corners", apply),
       !isRectangle && setup.corners.length > 0 && row(button("Find them for me", () => page.finish("setup", { court: setup.court }))),
