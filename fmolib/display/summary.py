@@ -39,10 +39,6 @@ class ShownRally:
     frames: range
     shots: list[ShownShot]
 
-    @property
-    def top_km_per_h(self) -> float | None:
-        return max((shot.km_per_h for shot in self.shots if shot.km_per_h), default=None)
-
 
 @dataclass(frozen=True)
 class CourtMap:
