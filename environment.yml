@@ -5,7 +5,6 @@ channels:
 dependencies:
   - python=3.11
   - anywidget>=0.9.18
-  - ipyevents>=2
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyterlab>=4.2

@@ -47,9 +47,10 @@ def jupyter_lab(folder):
     """Serves a folder. Yields a function that opens a notebook by its stem, runs it, and returns the page."""
     with _server(folder) as (port, token), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
+        window = browser.new_context(viewport=LAPTOP)  # its pages share one cache of JupyterLab's scripts
 
         def run(stem):
-            page = browser.new_page(viewport=LAPTOP)
+            page = window.new_page()
             page.set_default_timeout(PATIENCE_MS)
             page.goto(f"http://127.0.0.1:{port}/lab/workspaces/{stem}/tree/{stem}.ipynb?token={token}")
             page.wait_for_function(

@@ -1,7 +1,8 @@
 """`fmo report`: whether it finds the rallies among dead time, and how long it takes.
 
 python benchmarks/report.py rallies
-python benchmarks/report.py speed [SECONDS]
+python benchmarks/report.py speed      needs `ffmpeg`
+python benchmarks/report.py speed 10   tries ten seconds in place of ten minutes, and writes no results
 """
 
 import math
@@ -12,8 +13,7 @@ from itertools import cycle, groupby, islice, pairwise
 from pathlib import Path
 
 from common import FMO, publish, rallies, run
-from forms import H264, ffmpeg
-from speed import looped
+from forms import HDR_TAGS, ffmpeg
 
 import fmolib
 from fmolib import datasets, formats
@@ -22,7 +22,15 @@ from fmolib.video import Video, write_video
 
 SIZE, FPS = (1280, 720), 30
 MOVING_PX = 3  # a labelled ball that moves this far in a frame is in play
-TEN_MINUTES_S = 600
+TEN_MINUTES_S, ONE_MINUTE_S = 600, 60
+BROADCAST = "courts/tennis_broadcast_clay_monte_carlo.mp4"
+BROADCAST_60_FPS = "courts/tennis_broadcast_indoor_blue_vienna.mp4"
+# A phone spends several times a broadcast's bits, largely on grain, and decoding takes that much longer.
+AS_A_PHONE = {
+    "H.264 at 16 Mbit/s": "-vf noise=alls=5:allf=t -c:v libx264 -preset superfast -b:v 16M -colorspace bt709",
+    "HDR HEVC at 9 Mbit/s": "-vf noise=alls=3:allf=t -c:v libx265 -preset ultrafast -b:v 9M -pix_fmt yuv420p10le "
+    f"-x265-params log-level=none {HDR_TAGS.format('arib-std-b67')}",
+}
 # Each kind of dead time: its length in seconds, and whether it shows other footage or holds the court's picture.
 DEAD_TIMES = {"cut away for 4 s": (4, True), "cut away for 1 s": (1, True), "court at rest for 4 s": (4, False)}
 
@@ -110,27 +118,44 @@ def find_rallies(folder):
     publish("report_rallies", "Rallies among dead time", rows, method, "dead time")
 
 
-def time_report(folder, seconds):
+def public_clip(name):
+    if not (found := datasets.files(name)):
+        sys.exit("This benchmark needs the public clips: run `make data`, or set FMO_DATA.")
+    return found[0]
+
+
+def repeated(clip, seconds, path):
+    """Packets are copied, with the sound, so decoding costs what it does in the clip."""
+    ffmpeg("-stream_loop", -1, "-i", clip, "-t", seconds, "-c", "copy", path)
+    return path
+
+
+def timed_report(clip, seconds, folder):
     """A rally that never pauses is the most work: every frame is measured, captioned and copied to the cut."""
-    clip, rows = matches()["badminton_paris"][0], {}
-    short, long, out = folder / "short.mp4", folder / "long.mp4", folder / "report"
-    for fps in (30, 60):
-        ffmpeg("-i", clip.source, "-vf", f"framerate={fps},scale=1920:1080", *H264.split(), short)
-        looped(short, folder / "silent.mp4", seconds * fps)
-        ffmpeg("-i", folder / "silent.mp4", "-f", "lavfi", "-i", f"anoisesrc=d={seconds}", "-c:v", "copy", long)
-        taken_s, peak = run(*FMO, "report", long, "--court", "badminton", "--out", out)
-        rows[f"1080p, {fps} fps"] = {
-            "plays (s)": seconds,
-            "fmo report (s)": round(taken_s),
-            "peak MB": peak,
-            "tracked.mp4 (MB)": round((out / "tracked.mp4").stat().st_size / 1e6),
-        }
+    long, out = repeated(clip, seconds, folder / "long.mp4"), folder / "report"
+    taken_s, peak = run(*FMO, "report", long, "--court", "tennis", "--out", out)
+    sent_mb = round((out / "tracked.mp4").stat().st_size / 1e6)
+    return {"plays (s)": seconds, "fmo report (s)": round(taken_s), "peak MB": peak, "tracked.mp4 (MB)": sent_mb}
+
+
+def time_report(folder, seconds):
+    clip, short_s = public_clip(BROADCAST), min(seconds, ONE_MINUTE_S)
+    rows = {
+        "broadcast, 30 fps": timed_report(clip, seconds, folder),
+        "broadcast, 60 fps": timed_report(public_clip(BROADCAST_60_FPS), short_s, folder),
+    }
+    for name, options in AS_A_PHONE.items():
+        ffmpeg("-i", clip, "-t", short_s, *options.split(), folder / "phone.mp4")
+        rows[f"as a phone's {name}, 30 fps"] = timed_report(folder / "phone.mp4", short_s, folder)
     method = (
-        "`python benchmarks/report.py speed`. The whole command with `--court badminton`, start-up included, on a real "
-        "rally enlarged to 1080p and repeated with no dead time, with noise as its sound. At 60 fps, every other "
-        "frame is a blend of its neighbours."
+        "`python benchmarks/report.py speed`. The whole command with `--court tennis`, start-up included, on a real "
+        f"1080p rally with its sound, repeated with no dead time: {BROADCAST} at 2 Mbit/s, and {BROADCAST_60_FPS} at "
+        "3 Mbit/s. The phones' rows are the first, coded again with added grain. One run each."
     )
-    publish("report_speed", "Time and memory of a report", rows, method, "video")
+    if seconds == TEN_MINUTES_S:
+        publish("report_speed", "Time and memory of a report on 1080p", rows, method, "video")
+    else:
+        print(*rows.items(), sep="\n")
 
 
 if __name__ == "__main__":

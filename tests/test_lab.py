@@ -20,6 +20,13 @@ from fmolib.video import Video, write_video
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 ODD_NAME = "<img src=x onerror=document.title='run'> & $1$ é.mp4"
 PORTRAIT, PX_PER_M = (288, 512), 200
+# The page presses Stop itself, since an upload could outrun a click that comes from outside.
+STOP_PART_WAY = """bar => new MutationObserver((_, observer) => {
+    if (!(0 < bar.value && bar.value < 1)) return;
+    observer.disconnect();
+    window.stoppedWhile = bar.parentElement.innerText;
+    bar.parentElement.querySelector("button").click();
+}).observe(bar, { attributes: true })"""
 
 
 def tossed(frame):
@@ -79,9 +86,9 @@ def test_bad_files_each_get_a_line_and_then_100_megabytes_arrive_whole(coach, fo
     (folder / "uploads/match.mp4").write_text("another file")
     padding = os.urandom(100_000_000)
     (tmp_path / "match.mp4").write_bytes(whole + (len(padding) + 8).to_bytes(4) + b"free" + padding)
+    coach.widget.locator("progress").evaluate(STOP_PART_WAY)
     coach.upload(tmp_path / "match.mp4")
-    coach.sees("Uploading match.mp4")
-    coach.press("Stop")
+    coach.page.wait_for_function("window.stoppedWhile?.startsWith('Uploading match.mp4')")
     expect(coach.widget.get_by_text("Uploading match.mp4")).to_be_hidden()
     coach.upload(tmp_path / "match.mp4")
     coach.waits_for_results("match (2).mp4")

@@ -271,12 +271,13 @@ def open_page():
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
         browser, faults = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split()), []
+        page = browser.new_page(offline=True)
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda asked: asked.url.startswith(("file:", "data:")) or faults.append(asked.url))
 
         def opened(path, width=1366, height=768):
-            page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
-            page.set_default_timeout(PATIENCE_MS)
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("request", lambda asked: asked.url.startswith(("file:", "data:")) or faults.append(asked.url))
+            page.set_viewport_size({"width": width, "height": height})
             page.goto(path.as_uri())
             return page
 

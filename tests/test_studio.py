@@ -1,6 +1,7 @@
 """The studios' Python side. tests/test_lab.py drives them in a browser."""
 
 import json
+import math
 import os
 import threading
 from fractions import Fraction
@@ -32,7 +33,7 @@ def ask(studio, name, /, *buffers, **values):
 def phone_video(path, codec, count=40):
     """Turned on its side, at a varying rate. Each frame shows its number as the height of a bar."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 30, {"x265-params": "log-level=none"}, width=160, height=96)
+        stream = container.add_stream(codec, 30, width=160, height=96)
         stream.codec_context.time_base = Fraction(1, 600)
         stream.set_display_rotation(-90)
         for number in range(count):
@@ -163,7 +164,9 @@ def test_a_clip_that_is_cut_short_shows_what_was_tracked_and_can_be_corrected(tm
     ask(studio, "delete", first=0, last=40)
     assert studio.track.points == [] and studio.measures.events.empty
     ask(studio, "hint", frame=whole.points[5].frame, **dict(zip("xy", whole.points[5].streak.centre)))
-    assert len(studio.track.points) == len(whole.points) and studio.state["partial"]
+    mended = {point.frame: point.streak.centre for point in studio.track.points}
+    assert all(math.dist(mended[point.frame], point.streak.centre) < 2 for point in whole.points)
+    assert max(mended) in whole.frames and studio.state["partial"]
 
 
 def test_where_no_kernel_runs_a_picture_stands_in(studio):

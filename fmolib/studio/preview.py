@@ -4,6 +4,7 @@ A browser may not play the file, and a frame may lie seconds after a keyframe. S
 again, small and with many keyframes, into a temporary file. Editors call that a proxy.
 """
 
+import io
 import math
 import tempfile
 import threading
@@ -13,6 +14,7 @@ from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import cv2
@@ -84,10 +86,12 @@ class Preview:
         """(H, W, 3) RGB. It takes at most KEYFRAME_EVERY small frames' decoding."""
         keyframe = frame - frame % KEYFRAME_EVERY
         with self._lock:
-            for index in range(self._decoded + 1 if keyframe <= self._decoded < frame else keyframe, frame + 1):
-                self._file.seek(self._offsets[index])
-                packet = av.Packet(self._file.read(self._offsets[index + 1] - self._offsets[index]))
-                (picture,) = self._decoder.decode(packet)
+            first = self._decoded + 1 if keyframe <= self._decoded < frame else keyframe
+            self._file.seek(self._offsets[first])
+            # In one read, because after each this thread may have to wait for a busy one to let Python go.
+            coded = io.BytesIO(self._file.read(self._offsets[frame + 1] - self._offsets[first]))
+            for start, stop in pairwise(self._offsets[first : frame + 2]):
+                (picture,) = self._decoder.decode(av.Packet(coded.read(stop - start)))
             self._decoded = frame
             return np.asarray(picture.to_ndarray(format="rgb24"), np.uint8)
 

@@ -19,7 +19,8 @@ MP4_OPTIONS = {"movflags": "+faststart"}  # the index comes first, so a player c
 # Settings of x264. None uses B-frames, so packets are stored in the order in which they are shown.
 USUAL = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0"}  # those two cost little, and shrink the file
 QUICKEST = {"preset": "ultrafast"}
-COMPACT = {"preset": "veryfast", "x264-params": "bframes=0:keyint=120"}  # under half of the bytes, in twice the time
+# Looking ahead lets mbtree spend bits only on what later frames reuse, which more than halves the file.
+COMPACT = {"preset": "superfast", "x264-params": "bframes=0:keyint=120:mbtree=1:rc-lookahead=10"}
 
 
 def write_video(

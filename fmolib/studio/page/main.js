@@ -178,6 +178,8 @@ class Page {
   // Drawing.
 
   update() {
+    // A button that is replaced while it is held down would lose its click.
+    if (this.element.querySelector("button:active")) return void requestAnimationFrame(() => this.update());
     const { video, kind } = this.state;
     const picking = this.picking || !video;
     const title = kind === "ball" ? "Track the ball in your video" : "Follow anything in your video";
