@@ -58,7 +58,7 @@ def of_measures(measures: "Measures", track: fmolib.Track, has_scale: bool) -> D
 
 def of_target(target: "Target") -> Data:
     states = Counter(each.state for each in target.sightings)
-    figures = [(f"{100 * count / len(target.frames):.0f}%", f"of frames: {state}") for state, count in states.items()]
+    figures = [(f"{100 * count / len(target.frames):.0f}%", f"of frames {state}") for state, count in states.items()]
     return {"figures": figures, "table": None, "notes": [], "plot": _as_address(target.plot())}
 
 

@@ -166,6 +166,7 @@ class Page {
     if (job && this.tool?.holdsFirstFrame && !this.state.runs) this.tool = null;
     if (Boolean(job) !== this.hadJob) this.stateChanged();
     else this.updateStatus();
+    if (growing) player.drawStrip(); // the slider grows with the video, even while the picture stays
     this.hadJob = Boolean(job);
   }
 

@@ -311,7 +311,7 @@ class Player {
     };
     this.slider.max = this.lastFrame;
     this.slider.value = this.wanted;
-    band([0, this.lastFrame], "rgba(128,128,128,0.3)", 6);
+    band([0, Math.max(this.lastFrame, 1)], "rgba(128,128,128,0.3)", 6);
     for (const run of this.page.state.runs ?? []) band(run, "rgb(255,70,200)", 6);
     if (this.page.stretch) band(this.page.stretch, "rgba(200,30,30,0.6)", 0);
   }

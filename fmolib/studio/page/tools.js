@@ -59,7 +59,8 @@ function courtMenu(page) {
 function courtStatus(page) {
   const { setup, result, measuring, runs } = page.state;
   if (setup.scale) {
-    return [say(`The green stick is ${setup.scale[2]} m long.`), row(button("Move the stick", () => page.use(stickTool(page))))];
+    const caution = "The ± of g leaves out depth: a ball 5% nearer than the stick reads 5% too high.";
+    return [say(`The green stick is ${setup.scale[2]} m long. ${caution}`), row(button("Move the stick", () => page.use(stickTool(page))))];
   }
   if (!setup.court) return say("A sport gives km/h and line calls. A stick of known length gives metres and g.");
   if (!runs || measuring) return say(runs ? "Measuring…" : "The court is looked for once the ball is tracked.");
