@@ -75,7 +75,8 @@ def labelled_clips(part: str) -> list[Clip]:
     for source in videos(part):
         ours = CHECKOUT_DATA / part / f"{source.stem}.txt"
         places = source / "Label.csv", source.with_suffix(".csv"), source.with_suffix(".txt"), ours
-        clips += [Clip(source.stem, source, labels) for labels in places if labels.exists()][:1]
+        if labels := next(filter(Path.exists, places), None):
+            clips.append(Clip(source.stem, source, labels))
     return clips
 
 
@@ -122,7 +123,7 @@ def download(listing: PathLike, folder: PathLike, progress: Progress | None = No
         target, host = Path(folder, row["path"]), pooch.utils.parse_url(row["url"])["netloc"]
         if not target.resolve().is_relative_to(Path(folder).resolve()):
             raise InputError(f"{listing}: {row['path']} lies outside the data folder")
-        item = target if row["sha256"] else target.with_suffix("")
+        item = target if row["sha256"] else target.with_suffix("")  # alternatives are one item
         if item not in done:
             cause = dead_hosts.get(host) or _fetch(row["url"], row["sha256"], target)
             if cause is None:

@@ -23,6 +23,7 @@ from fmolib.video import Video
 MAX_FRAMES, MAX_VIDEOS = 900, 20  # frames at 30 fps, over all the videos
 LEAST_LABELS = 5
 VIDEO_WEIGHT = 8.0  # beside one drawn court
+ALL_WHITE = 1, 0, 0, 0  # shares of the tints
 
 Balls = dict[int, Streak | None]  # by frame
 
@@ -82,9 +83,8 @@ def adapt(
         known = [_tracked_balls(start, clip, frames, device) for clip in clips]
     recipe = replace(ADAPTATION, start=str(weights), steps=ADAPTATION.steps if steps is None else steps)
     if templates:  # the photo keeps its colours
-        recipe = replace(
-            recipe, settings=replace(recipe.settings, colour_shares=(1, 0, 0, 0), large_colour_shares=(1, 0, 0, 0))
-        )
+        untinted = replace(recipe.settings, colour_shares=ALL_WHITE, large_colour_shares=ALL_WHITE)
+        recipe = replace(recipe, settings=untinted)
 
     finder = StreakFinder(start, device)
     footage = [known_footage(clip, balls, finder, frames, VIDEO_WEIGHT) for clip, balls in zip(clips, known)]
@@ -117,7 +117,7 @@ def _labelled_balls(file: Path, clip: Video, frames: int) -> Balls:
     present = [frame for frame, ball in balls.items() if ball]
     if len(present) < LEAST_LABELS:
         raise InputError(f"{file}: marks a ball in {len(present)} frames; at least {LEAST_LABELS} are needed")
-    if present[0] >= (clip.length or present[0] + 1):
+    if clip.length and present[0] >= clip.length:
         raise InputError(f"{file}: its first ball is in frame {present[0]}, past the end of {clip.name}")
     return {
         frame: ball and Streak(ball.centre, ball.centre, ball.centre, ball.radius or 0)
@@ -140,15 +140,14 @@ def _upheld(balls: Balls, earlier: Balls) -> int:
         return bool(a and b and math.dist(a.centre, b.centre) < a.radius + b.radius + a.length)
 
     agreeing = sum(same(ball, balls.get(frame)) for frame, ball in earlier.items())
-    return agreeing + len(balls.keys() - earlier.keys()) - (len(earlier) - agreeing)
+    gained, lost = len(balls.keys() - earlier.keys()), len(earlier) - agreeing
+    return agreeing + gained - lost
 
 
 def _score(model: Model, clip: Video, balls: Balls, device: str | None) -> metrics.Score:
-    found = track(
-        clip.source, model, start=min(balls) / clip.played_fps, end=(max(balls) + 1) / clip.played_fps, device=device
-    )
+    start_s, end_s = min(balls) / clip.played_fps, (max(balls) + 1) / clip.played_fps
+    found = track(clip.source, model, start=start_s, end=end_s, device=device)
     streaks = {frame: ball for frame, ball in balls.items() if ball}
-    truth = formats.Labels(
-        {frame: ball.centre if ball else None for frame, ball in balls.items()}, streaks=streaks, marks_centres=True
-    )
+    centres = {frame: ball.centre if ball else None for frame, ball in balls.items()}
+    truth = formats.Labels(centres, streaks=streaks, marks_centres=True)
     return metrics.score(formats.labels_of(found.points, clip.size, masks=False), truth, "centre", clip.size)

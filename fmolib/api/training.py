@@ -54,7 +54,10 @@ def train(
         if recipe not in RECIPES:
             raise InputError(f"recipe must be one of {', '.join(RECIPES)}, got {recipe!r}")
         recipe = RECIPES[recipe]
-    recipe = replace(recipe, steps=recipe.steps if steps is None else steps, start=str(start or "") or recipe.start)
+    if steps is not None:
+        recipe = replace(recipe, steps=steps)
+    if start:
+        recipe = replace(recipe, start=str(start))
     if miner:
         if not isinstance(recipe, ball.BallRecipe):
             raise InputError("only the default tracker's recipes mine their footage")

@@ -15,6 +15,7 @@ from fmolib.ball.learning.samples import BallGenerator, BallSettings
 from fmolib.ball.learning.verdicts import ChainSampler, chains_in
 from fmolib.ball.matcher import Matcher
 from fmolib.ball.streaknet import StreakNet
+from fmolib.errors import InputError
 from fmolib.networks.weights import load_model
 from fmolib.streaks import Floats
 from fmolib.synthesis.backgrounds import drawn_backgrounds, read_background
@@ -38,9 +39,11 @@ def teaches(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class BallRecipe(Recipe):
-    """Attributes:
-    shrunk_share: The share of samples cut from clips shrunk to a third.
-    miner: The StreakNet weights that find the real balls and the hard negatives. By default, `start`.
+    """A run whose footage is first mined for real balls and hard negatives.
+
+    Attributes:
+        shrunk_share: The share of samples cut from clips shrunk to a third.
+        miner: The StreakNet weights that find the real balls and the hard negatives. By default, `start`.
     """
 
     settings: BallSettings = BallSettings()
@@ -50,10 +53,14 @@ class BallRecipe(Recipe):
     shrunk_share: float = 0.15
     miner: str | None = None
 
-    def mined(self, clips: dict[Path, float], frames: int, device: str | None) -> list[Footage]:
-        """The clips, with what the miner finds in them."""
-        miner = self.miner or self.start
-        footage, finder = [], StreakFinder(load_model(miner), device) if miner else None
+    def finder(self, device: str | None) -> StreakFinder | None:
+        """The miner, made ready. The first round has none."""
+        weights = self.miner or self.start
+        return StreakFinder(load_model(weights), device) if weights else None
+
+    def mined(self, clips: dict[Path, float], frames: int, finder: StreakFinder | None) -> list[Footage]:
+        """The clips, with what the finder finds in them."""
+        footage = []
         for path, weight in clips.items():
             clip = read_background(path, self.pixels, frames, weight)
             if finder:
@@ -64,20 +71,21 @@ class BallRecipe(Recipe):
 
     def completed(self, footage: list[Footage]) -> list[Footage]:
         """With the drawn courts, and a shrunk copy of each clip."""
-        footage = footage + [
-            Footage(court.frames) for court in drawn_backgrounds(self.pixels, range(self.drawn_courts))
-        ]
+        courts = drawn_backgrounds(self.pixels, range(self.drawn_courts))
+        footage = footage + [Footage(court.frames) for court in courts]
+        if not self.shrunk_share:
+            return footage
         odds = self.shrunk_share / (1 - self.shrunk_share)
-        return footage + [clip.shrunk(SHRINK, clip.weight * odds) for clip in footage if odds]
+        return footage + [clip.shrunk(SHRINK, clip.weight * odds) for clip in footage]
 
     def generator(self, clips: dict[Path, float], frames: int, templates: list[Floats], device: str | None) -> Sampler:
-        return BallGenerator(self.settings, self.mined(clips, frames, device), templates)
+        return BallGenerator(self.settings, self.mined(clips, frames, self.finder(device)), templates)
 
 
 @dataclass(frozen=True)
 class MatcherRecipe(BallRecipe):
     def generator(self, clips: dict[Path, float], frames: int, templates: list[Floats], device: str | None) -> Sampler:
-        return PairGenerator(self.settings, self.mined(clips, frames, device))
+        return PairGenerator(self.settings, self.mined(clips, frames, self.finder(device)), templates)
 
 
 @dataclass(frozen=True)
@@ -87,11 +95,11 @@ class JudgeRecipe(BallRecipe):
     games: int = 1100
 
     def generator(self, clips: dict[Path, float], frames: int, templates: list[Floats], device: str | None) -> Sampler:
-        footage, rng = self.mined(clips, frames, device), np.random.default_rng(self.seed)
-        painter, finder = (
-            BallGenerator(self.settings, footage, templates),
-            StreakFinder(load_model(self.miner or ""), device),
-        )
+        finder = self.finder(device)
+        if finder is None:
+            raise InputError("the judge learns from what StreakNet finds, so its recipe needs a miner")
+        footage = self.mined(clips, frames, finder)
+        painter, rng = BallGenerator(self.settings, footage, templates), np.random.default_rng(self.seed)
         shares = [1 if clip.shows_ball else 2 for clip in footage]
         games = (refilmed(footage[pick(shares, rng)], self.pixels, painter, rng) for _ in range(self.games))
         return ChainSampler([chain for game in games for chain in chains_in(game, finder)])
@@ -100,14 +108,15 @@ class JudgeRecipe(BallRecipe):
 PAINTING = BallSettings(
     frames=8,
     crop_px=96,
+    # Where a crop is cut, and how it moves.
     busy_share=0.8,
     real_ball_share=0.17,
     hard_negative_share=0.42,
-    flicker_share=0.15,
     pan_share=0.22,
     steadied_share=0.7,
     warp_share=0.5,
     short_share=0.03,
+    # The balls.
     balls=(1, 2),
     empty_share=0.2,
     crowded_share=0.5,
@@ -116,17 +125,21 @@ PAINTING = BallSettings(
     radius_px=(0.8, 3.3),
     large_share=0.32,
     sphere_share=0.65,
+    shade_share=0.3,
+    # Their motion.
+    speed_px=(4.0, 62.0),
+    slow_share=0.4,
+    slow_speed_px=(0.6, 5.0),
     rolling_share=0.35,
+    # What moves, and is no ball.
+    shadow_share=0.08,
     leg_share=0.5,
     implement_share=0.1,
     arm_share=0.05,
     box_share=0.08,
-    shade_share=0.3,
-    shadow_share=0.08,
-    speed_px=(4.0, 62.0),
-    slow_share=0.4,
-    slow_speed_px=(0.6, 5.0),
+    # The camera.
     softness_px=(0.3, 0.9),
+    flicker_share=0.15,
     colour_loss_share=0.6,
     compression_share=0.15,
 )

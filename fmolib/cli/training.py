@@ -32,7 +32,7 @@ def adapt(
             weights=model,
             steps=steps,
             device=device,
-            on_step=lambda s: progress(s.number, s.total),
+            on_step=lambda step: progress(step.number, step.total),
         )
     print(f"{result!r}; wrote {out}")
 
@@ -62,7 +62,6 @@ def train(
             if speaks and step.validation_loss is not None:
                 tqdm.write(f"step {step.number} of {step.total}: validation loss {step.validation_loss:.3f}")
 
-        folders = backgrounds or ()
         fmolib.train(
             recipe,
             out,
@@ -70,7 +69,7 @@ def train(
             start=start,
             miner=miner,
             data=data,
-            backgrounds=folders,
+            backgrounds=backgrounds or (),
             balls=balls,
             device=device,
             on_step=report,

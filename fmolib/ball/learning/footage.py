@@ -16,11 +16,13 @@ LEAST_RADIUS_PX = 1  # a real ball that is shrunk below this is no longer a fair
 
 @dataclass
 class Footage(Background):
-    """Attributes:
-    balls: (N, K, 8) labels of its real balls.
-    hard_negatives: (M, 3) frame, x and y of things that an earlier network took for a ball.
-    pans: (N, 2) how far the camera has shifted each frame.
-    shows_ball: Whether a ball is in play, so that a frame with no certain label may still hold one.
+    """A clip of N frames, and what is known about it.
+
+    Attributes:
+        balls: (N, K, 8) labels of its real balls.
+        hard_negatives: (M, 3) frame, x and y of things that an earlier network took for a ball.
+        pans: (N, 2) how far the camera has shifted each frame.
+        shows_ball: Whether a ball is in play, so that a frame with no certain label may still hold one.
     """
 
     balls: Floats = field(default_factory=lambda: np.empty((0, 0, COLUMNS)))

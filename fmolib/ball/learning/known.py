@@ -41,20 +41,29 @@ def known_footage(
         elif index in balls:
             empty.add(moment)
 
+    known = _ball_nodes([moment for moment in moments if moment not in empty], places) if places else {}
+    return footage_of(clip, moments, known, lambda moment: moment in empty)
+
+
+def _ball_nodes(moments: list[Moment], places: Mapping[Moment, tuple[complex, float]]) -> dict[Moment, Node]:
+    """The ball at each place and radius. Where the detector missed it, its streak is guessed from the path."""
     sighted = {moment: node for moment, (place, _) in places.items() if (node := _candidate_at(moment, place))}
     usual_radius = median([node.streak.radius for node in sighted.values()] or [USUAL_RADIUS_PX])
     steps, path = [moment.step for moment in places], [place for place, _ in places.values()]
-    known = {}
-    for moment in moments if places else ():
+
+    def guess(moment: Moment, radius: float) -> Streak:
         before, here, after = np.interp(moment.step + np.array([-0.5, 0, 0.5]), steps, path).tolist()
-        ends = (moment.pixel_of(here + side * USUAL_SHUTTER * (after - before) / 2) for side in (-1, 0, 1))
-        radius = places[moment][1] if moment in places else 0
-        guess = Streak(next(ends), next(ends), next(ends), radius or usual_radius)
+        half = USUAL_SHUTTER * (after - before) / 2
+        return Streak(moment.pixel_of(here - half), moment.pixel_of(here), moment.pixel_of(here + half), radius)
+
+    known = {}
+    for moment in moments:
         if moment in places:
-            known[moment] = sighted.get(moment) or moment.add(guess)
-        elif moment not in empty and min(abs(step - moment.step) for step in steps) < MAX_GAP / 2:
-            moment.add(guess)  # so that it is not called background
-    return footage_of(clip, moments, known, lambda moment: moment in empty)
+            _, radius = places[moment]
+            known[moment] = sighted.get(moment) or moment.add(guess(moment, radius or usual_radius))
+        elif min(abs(step - moment.step) for step in steps) < MAX_GAP / 2:
+            moment.add(guess(moment, usual_radius))  # so that it is not called background
+    return known
 
 
 def _candidate_at(moment: Moment, place: complex) -> Node | None:

@@ -1,7 +1,7 @@
 """What a network finds in training footage: real balls to learn from, and hard negatives to unlearn."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from statistics import fmean
 
@@ -59,11 +59,15 @@ def footage_of(
     )
 
 
+def detected_chains(moments: Iterable[Moment]) -> Iterable[list[Node]]:
+    """The chains by the detector's scores alone, before any judge."""
+    settings = LinkerSettings()
+    return all_chains([moment.nodes for moment in moments], lambda node: node.logit + settings.trust, settings)
+
+
 def sure_flights(moments: list[Moment]) -> dict[Moment, Node]:
     """The ball, wherever it is in a long, sure and even run that is fast at some point. The best run wins."""
-    settings = LinkerSettings()
-    chains = all_chains([moment.nodes for moment in moments], lambda node: node.logit + settings.trust, settings)
-    runs = [run for chain in chains for run in _even_runs(chain) if _is_flight(run)]
+    runs = [run for chain in detected_chains(moments) for run in _even_runs(chain) if _is_flight(run)]
     runs.sort(key=lambda run: fmean(node.logit for node in run) + math.log(len(run)))
     return {node.moment: node for run in runs for node in run}
 

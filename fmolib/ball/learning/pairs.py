@@ -8,7 +8,14 @@ import numpy as np
 
 from fmolib.ball.labels import CENTRE, CERTAINTY, RADIUS, transformed
 from fmolib.ball.learning.footage import Footage
-from fmolib.ball.learning.samples import BallSettings, labels_of_throw, paint_contact_shadow, paint_leg_beside, roll
+from fmolib.ball.learning.samples import (
+    BallSettings,
+    cluttered_spot,
+    labels_of_throw,
+    paint_contact_shadow,
+    paint_leg_beside,
+    roll,
+)
 from fmolib.ball.learning.spheres import PHASES, SPHERES, spheres
 from fmolib.ball.matcher import RADIUS_PX, TEMPLATE_PX, MatchSample, zoom_for
 from fmolib.ball.patches import cut_patch
@@ -28,13 +35,16 @@ LEAST_COLOURED_PX, LEAST_SHAPED_PX = 1.6, 2.2  # a smaller thing shows no colour
 LEAST_TINT_GAP = 0.3  # an impostor's colour differs by this much in some channel, whatever the light
 LIGHT = 0.22  # the standard deviation of the log of a ball's brightness from place to place
 SPEED_RADII = 0.02, 3.0  # a slow ball's, in each frame
+IMPOSTOR_SPEED_PX, POLYGON_SPEED_PX = 1, 0.1
+NEARBY_SIGHTINGS = 20  # of a real ball, either side of one
 
 
 class PairGenerator:
     """`settings.frames` is the number of templates, and of frames to search."""
 
-    def __init__(self, settings: BallSettings, footage: Sequence[Footage]) -> None:
-        self.settings, self.footage, self._plain = settings, footage, samples.Generator(settings, footage)
+    def __init__(self, settings: BallSettings, footage: Sequence[Footage], templates: Sequence[Floats] = ()) -> None:
+        self.settings, self.footage = settings, footage
+        self._plain = samples.Generator(settings, footage, templates)
 
     def sample(self, seed: int | Sequence[int]) -> MatchSample:
         rng, settings = np.random.default_rng(seed), self.settings
@@ -60,16 +70,13 @@ class PairGenerator:
         """Other sightings of one real ball, from within about a second."""
         frame, slot = np.nonzero(clip.balls[..., CERTAINTY] == 1)
         count = self.settings.frames
-        chosen = (rng.integers(len(frame)) + rng.integers(-20, 20, 2 * count)).clip(0, len(frame) - 1)
+        middle = rng.integers(len(frame))
+        chosen = (middle + rng.integers(-NEARBY_SIGHTINGS, NEARBY_SIGHTINGS, 2 * count)).clip(0, len(frame) - 1)
         labels = clip.balls[frame[chosen], slot[chosen]]
         with_no_other = np.stack([labels[count:], labels[count:] * np.nan], axis=1)
         reach = round(max(labels[:, RADIUS].max() / RADIUS_PX, 1) * PATCH_PX)
-        frames = np.stack(
-            [
-                cv2.getRectSubPix(clip.frames[n], (2 * reach,) * 2, tuple(xy))
-                for n, xy in zip(frame[chosen], labels[:, CENTRE])
-            ]
-        )
+        sightings = zip(frame[chosen], labels[:, CENTRE])
+        frames = np.stack([cv2.getRectSubPix(clip.frames[n], (2 * reach,) * 2, tuple(xy)) for n, xy in sightings])
         frames = samples.recoloured(frames, self.settings, rng)
         labels[:, CENTRE] = with_no_other[:, 0, CENTRE] = reach - 0.5
         return (frames[:count], labels[:count]), (frames[count:], with_no_other)
@@ -89,19 +96,12 @@ class PairGenerator:
         other_tint = rng.uniform(0.05, 1, 3) if rng.random() < 0.5 else np.array(samples.random_tint(settings, rng))
         gap = np.abs(other_tint / other_tint.max() - tint / tint.max()).max()
         if radius_px > LEAST_COLOURED_PX and gap > LEAST_TINT_GAP and rng.random() < IMPOSTOR_SHARE:
-            self._paint(after, looks, other_tint, radius_px, 1, rng.uniform(0.3, 0.7, 2) * settings.crop_px, venue, rng)
+            through = rng.uniform(0.3, 0.7, 2) * settings.crop_px
+            self._paint(after, looks, other_tint, radius_px, IMPOSTOR_SPEED_PX, through, venue, rng)
         if radius_px > LEAST_SHAPED_PX and rng.random() < POLYGON_SHARE:
-            shape = _polygon(rng)[None]
-            self._paint(
-                after,
-                shape,
-                tint ** rng.random(),
-                radius_px * rng.uniform(0.8, 1.8),
-                0.1,
-                rng.uniform(0.2, 0.8, 2) * settings.crop_px,
-                venue,
-                rng,
-            )
+            shape, paler = _polygon(rng)[None], tint ** rng.random()
+            size_px, through = radius_px * rng.uniform(0.8, 1.8), rng.uniform(0.2, 0.8, 2) * settings.crop_px
+            self._paint(after, shape, paler, size_px, POLYGON_SPEED_PX, through, venue, rng)
         slow = np.full_like(flying, np.nan)
         if rng.random() > ABSENT_SHARE:
             radius_px *= np.exp(rng.normal(0, SIZE_ERROR))
@@ -114,12 +114,7 @@ class PairGenerator:
     def _background(self, clip: Footage, venue: int, rng: Rng) -> tuple[Pixels, Floats]:
         """A crop with something that moves, or looks like a ball, in its middle; and the labels of its real balls."""
         settings = self.settings
-        hard = len(clip.hard_negatives) and rng.random() < settings.hard_negative_share
-        spot = (
-            clip.hard_negatives[rng.integers(len(clip.hard_negatives))]
-            if hard
-            else samples.random_spot(clip, settings, rng)
-        )
+        spot = cluttered_spot(clip, settings, rng)
         crop = random_crop(clip.frames, spot, settings.frames, settings, rng, np.eye(2))
         middle = settings.crop_px * rng.uniform(0.3, 0.7, 2)
         crop = replace(crop, shifts=np.tile(np.round(middle - crop.turn @ spot[1:]), (settings.frames, 1)))

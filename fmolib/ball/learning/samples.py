@@ -28,6 +28,7 @@ LEAST_SHOWN = 0.6  # of the exposure, for a label to be certain
 MAX_COVER = 0.6  # of the ball's box, likewise
 GROWTH = 0.05  # the standard deviation of a near ball's change of size in each frame
 WHIRL_RADIANS = 0.2, 2.2  # in each frame
+KICKED_SHARE = 0.3  # of rolling balls
 SHADOW_SQUASH = 0.45
 FLAT_DISC = np.pad(cv2.resize(DISC, None, fx=1, fy=SHADOW_SQUASH), ((13, 13), (0, 0), (0, 0)))
 
@@ -57,9 +58,13 @@ class BallSettings(Settings):
 
     @property
     def large(self) -> "BallSettings":
-        slow = self.slow_speed_px[0], 2 * self.slow_speed_px[1]
-        changes = {"radius_px": self.large_radius_px, "speed_px": self.large_speed_px, "slow_speed_px": slow}
-        return replace(self, colour_shares=self.large_colour_shares, **changes)  # type: ignore[arg-type]
+        return replace(
+            self,
+            radius_px=self.large_radius_px,
+            speed_px=self.large_speed_px,
+            slow_speed_px=(self.slow_speed_px[0], 2 * self.slow_speed_px[1]),
+            colour_shares=self.large_colour_shares,
+        )
 
 
 class BallGenerator:
@@ -99,10 +104,8 @@ class BallGenerator:
         clip = self.footage[pick([clip.weight for clip in self.footage], rng)]
         if len(clip.ball_spots) and rng.random() < settings.real_ball_share:
             spot = clip.ball_spots[rng.integers(len(clip.ball_spots))]
-        elif len(clip.hard_negatives) and rng.random() < settings.hard_negative_share:
-            spot = clip.hard_negatives[rng.integers(len(clip.hard_negatives))]
         else:
-            spot = samples.random_spot(clip, settings, rng)
+            spot = cluttered_spot(clip, settings, rng)
         turn = np.eye(2)
         if rng.random() < settings.warp_share:
             turn = cv2.getRotationMatrix2D((0, 0), rng.normal(0, TURN_DEG), log_uniform(ZOOM, rng))[:, :2]
@@ -151,6 +154,13 @@ class BallGenerator:
         return [make_sprite(each, throw.radius_px * size, tint, 0, *lens) for each, size in zip(templates, growth)]
 
 
+def cluttered_spot(clip: Footage, settings: BallSettings, rng: Rng) -> np.ndarray:
+    """The frame, x and y of a hard negative, or else of a spot as the paper's generator picks it."""
+    if len(clip.hard_negatives) and rng.random() < settings.hard_negative_share:
+        return clip.hard_negatives[rng.integers(len(clip.hard_negatives))]
+    return samples.random_spot(clip, settings, rng)
+
+
 def roll(settings: Settings, camera: Camera, start: Floats, speed: float, rng: Rng) -> Flight:
     """Along the ground at about `speed` m/s, slowing, and perhaps kicked."""
 
@@ -159,7 +169,8 @@ def roll(settings: Settings, camera: Camera, start: Floats, speed: float, rng: R
         return speed * np.array([math.cos(angle), 1.5 * math.sin(angle), 0])
 
     seconds = settings.frames / camera.fps
-    kicks = [Hit(rng.uniform(0, seconds), random_velocity() * rng.uniform(0.3, 2))] * (rng.random() < 0.3)
+    kick = Hit(rng.uniform(0, seconds), random_velocity() * rng.uniform(0.3, 2))
+    kicks = [kick] if rng.random() < KICKED_SHARE else []
     drag = rng.uniform(0, 0.4) / (speed * seconds)
     return fly(start, random_velocity(), seconds, drag=drag, gravity=0, hits=kicks, step_s=0.25 / camera.fps)
 
@@ -178,9 +189,8 @@ def paint_box(frames: Pixels, throw: Throw, rng: Rng) -> None:
     corner = rng.uniform(0.3, 0.7)  # radians from its long axis
     width, height = (round(SIDE * side / 2) * 2 for side in (math.cos(corner), math.sin(corner)))
     shades = rng.uniform(0, 1, (rng.integers(1, 3), rng.integers(1, 5), 1)) ** 0.5
-    colours = np.dstack([shades * rng.uniform(0.7, 1, 3) ** rng.integers(1, 6), np.ones_like(shades)]).astype(
-        np.float32
-    )
+    tint = rng.uniform(0.7, 1, 3) ** rng.integers(1, 6)
+    colours = np.dstack([shades * tint, np.ones_like(shades)]).astype(np.float32)
     spare = [((SIDE - side) // 2,) * 2 for side in (height, width, SIDE)]
     template = np.pad(cv2.resize(colours, (width, height), interpolation=cv2.INTER_NEAREST), spare)
     sprite = make_sprite(

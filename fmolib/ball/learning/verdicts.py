@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fmolib.ball.chains import LinkerSettings, all_chains
 from fmolib.ball.detector import StreakFinder
 from fmolib.ball.evidence import SCORE, evidence
 from fmolib.ball.judge import ChainSample, key_nodes
 from fmolib.ball.labels import CENTRE, CERTAINTY, END, RADIUS, START
 from fmolib.ball.learning.games import Game
+from fmolib.ball.learning.mining import detected_chains
 from fmolib.ball.nodes import Node, moments_of
 from fmolib.video import Video
 from fmolib.video.shots import with_camera
@@ -22,9 +22,9 @@ BALL_SHIFT, CLUTTER_SHIFT, NOISE = (-0.35, 0.1), (-0.15, 0.35), 0.1
 
 
 def chains_in(game: Game, finder: StreakFinder) -> Iterator[ChainSample]:
-    video, settings = Video(game.frames, game.fps), LinkerSettings()
-    frames = [moment.nodes for moment in moments_of(finder(with_camera(video) if game.steadied else video), video.size)]
-    for chain in map(key_nodes, all_chains(frames, lambda node: node.logit + settings.trust, settings)):
+    video = Video(game.frames, game.fps)
+    found = finder(with_camera(video) if game.steadied else video)
+    for chain in map(key_nodes, detected_chains(moments_of(found, video.size))):
         truth = np.array([_truth(node, game) for node in chain], np.float32)
         if len(chain) > 1 and np.isfinite(truth).any():
             yield ChainSample(evidence(chain), truth)
@@ -52,10 +52,9 @@ class ChainSampler:
         length = rng.integers(3, MAX_NODES) if rng.random() < SHORT_SHARE else MAX_NODES
         first = rng.integers(max(len(chain.truth) - length, 0) + 1)
         rows, truth = chain.evidence[first : first + length], chain.truth[first : first + length]
-        rows = rows + NOISE * (
-            rng.standard_normal(rows.shape, np.float32) + rng.standard_normal(rows.shape[1], np.float32)
-        )
-        rows[:, SCORE] += np.where(
-            truth == 0, rng.uniform(*CLUTTER_SHIFT), rng.uniform(*BALL_SHIFT) * (rows[:, SCORE] > 0)
-        )
+        node_noise = rng.standard_normal(rows.shape, np.float32)
+        chain_noise = rng.standard_normal(rows.shape[1], np.float32)
+        rows = rows + NOISE * (node_noise + chain_noise)
+        clutter_shift, ball_shift = rng.uniform(*CLUTTER_SHIFT), rng.uniform(*BALL_SHIFT)
+        rows[:, SCORE] += np.where(truth == 0, clutter_shift, ball_shift * (rows[:, SCORE] > 0))
         return ChainSample(rows, truth)
