@@ -11,6 +11,7 @@ from fmolib.ball.streaknet import StreakNet, pack_rgb
 from fmolib.networks.tuning import available_devices, tuned
 from fmolib.networks.weights import SHIPPED, load_model
 from fmolib.paper.enet import ENet
+from fmolib.synthesis.sprites import DISC
 from fmolib.training import fit, make_generator
 
 
@@ -72,6 +73,18 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, name):
     resumed = fit(recipe, generator, on_step=lambda step: numbers.append(step.number), **options)
     assert numbers == list(range(5, 13))
     torch.testing.assert_close(resumed.tensors, whole.tensors)
+
+
+def test_the_judge_cannot_learn_without_a_miner():
+    with pytest.raises(fmolib.InputError, match="needs a miner"):
+        make_generator(tiny("judge", miner=None), {})
+
+
+def test_the_matcher_paints_the_ball_photos_it_is_given():
+    recipe = tiny("matcher", miner=None)
+    recipe = replace(recipe, settings=replace(recipe.settings, large_share=0))
+    red, blue = (recipe.generator({}, 8, [DISC * np.float32(rgba)], "cpu") for rgba in ((1, 0, 0, 1), (0, 0, 1, 1)))
+    assert not np.array_equal(red.sample(0).templates, blue.sample(0).templates)
 
 
 def test_saved_weights_carry_their_recipe_and_can_track(tmp_path, rally):
