@@ -8,13 +8,13 @@ from itertools import repeat
 import pandas as pd
 import torch
 
-from fmolib.ball.detector import COARSE_LOOKS, FINE_LOOKS
+from fmolib.ball.detector import COARSE_LOOKS, CPU_BATCH, FINE_LOOKS
 from fmolib.ball.preparing import COARSE
 from fmolib.ball.streaknet import StreakNet
 from fmolib.networks.devices import choose_device
 from fmolib.networks.tuning import tuned
 from fmolib.networks.weights import load_model
-from fmolib.networks.workers import overlapped
+from fmolib.networks.workers import batch_on, overlapped
 from fmolib.paper.detector import batch_size
 from fmolib.paper.enet import ENet
 from fmolib.reproduction.paper import TABLE2_FPS, TABLE2_HARDWARE
@@ -25,7 +25,7 @@ METHOD = (
     "Frames a second through the network alone, with every core, after a warm-up, on random pixels, each side "
     "rounded up to a multiple of 8. "
     "Plain is eager float32, one frame at a time. Tuned is what `fmo track` runs: a job for each core, "
-    "with up to four small frames in each. Default is StreakNet at both "
+    "with up to four small frames in each, and four times as many on a GPU. Default is StreakNet at both "
     "scales. Tracking always rescales to a model's working resolution; these runs do not."
 )
 
@@ -44,10 +44,10 @@ def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FP
     rows = {}
     for size in sizes:
         width, height = (-(-side // 8) * 8 for side in size)
-        batch = batch_size(width * height)
+        batch, windows = batch_on(target, batch_size(width * height)), batch_on(target, CPU_BATCH)
         frames = torch.randint(256, (batch, plain.frames, height, width, 3), dtype=torch.uint8)
         packed = [
-            torch.randint(256, (1, default.frames, height // shrink, width // shrink, 6), dtype=torch.uint8)
+            torch.randint(256, (windows, default.frames, height // shrink, width // shrink, 6), dtype=torch.uint8)
             for shrink in (2, 2 * COARSE)
         ]
         slow = _rate(map, torch.no_grad()(lambda x: plain(x.to(target)).cpu()), frames[:1], seconds)
@@ -57,7 +57,7 @@ def measure(device: str, seconds: float = 1.0, sizes: Iterable[Size] = TABLE2_FP
             "ENet plain": slow,
             "ENet tuned": quick,
             "tuned / plain": quick / slow,
-            "default": default.frames * _rate(parallel, both_scales, packed, seconds / 2),
+            "default": windows * default.frames * _rate(parallel, both_scales, packed, seconds / 2),
         }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("video resolution")
     return table.round({column: 2 if "/" in column else 1 for column in table})
