@@ -53,7 +53,7 @@ def plot_bottleneck(channels: int) -> Plot:
     last = len(steps) - 1
     panel.plot([0, 0, last], [0.3, 0.65, 0.65], color="black", linewidth=1)
     _arrow(panel, (last, 0.65), (last, 0.3))
-    panel.text(last / 2, 0.7, "the shortcut carries x unchanged", ha="center", va="bottom")
+    panel.text(last / 2, 0.7, "the residual connection carries x unchanged", ha="center", va="bottom")
     panel.set(xlim=(-0.5, last + 0.5), ylim=(-0.65, 0.95))
     panel.set_axis_off()
     return figure
