@@ -6,7 +6,7 @@ import pytest
 from simulated import as_points, compared, film
 
 import fmolib
-from fmolib.measuring.court import COURTS, View, views_of
+from fmolib.measuring.court import COURTS, views_of
 from fmolib.measuring.finding import Backdrop, find_view
 from fmolib.measuring.measures import measure
 from fmolib.measuring.projection import level_axes
@@ -109,11 +109,6 @@ def test_a_wide_lens_is_allowed_for_or_widens_the_margin(corners, picture):
     assert len(landings) >= 2 and (abs(landings.inside_m - inside) < 1.25 * landings.margin_m).all()
     if picture:
         assert np.hypot(landings.court_x_m - landings.x, landings.court_y_m - landings.y).max() < 0.15
-
-
-def test_a_point_on_the_floor_is_found_from_its_pixel():
-    view = View(TENNIS, SIDE.project(TENNIS.corners), SIZE)
-    assert view.on_floor(SIDE.project(np.array([1, 12.4, 0.033]))) == pytest.approx((1, 12.4), abs=0.02)
 
 
 def test_the_command_finds_the_court_of_a_drawn_rally(fmo, tmp_path):

@@ -19,8 +19,10 @@ def frame_times(saved: SavedTrack, video: Video, fps: float | None) -> dict[int,
     """When each frame with a point was filmed. An `fps` overrules the file."""
     frames = sorted({point.frame for point in saved.points})
     stated = {point.frame: point.time_s for point in saved.points if not math.isnan(point.time_s)}
-    if fps or not frames:
-        return {frame: frame / (fps or 1) for frame in frames}
+    if not frames:
+        return {}
+    if fps:
+        return {frame: frame / fps for frame in frames}
     known = _unrounded(stated, saved.times, video) if stated else saved.times or _video_times(video, frames)
     return dict(zip(frames, _at(known, frames, video.fps).tolist()))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fmolib.api.loading import share_outside
 from fmolib.api.track import Track
 from fmolib.errors import InputError
 from fmolib.files import PathLike
@@ -17,10 +18,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 USUAL_RADIUS = 0.006  # in picture heights, for rows that give none
-GOOD_QUANTILE, GOOD_SCORE = (
-    0.75,
-    0.97,
-)  # this quantile of each frame's best score becomes what StreakNet gives a clear ball
+FAR_OUTSIDE = 0.5  # of a side
+GOOD_QUANTILE = 0.75  # this quantile of each frame's best score is taken for a clear ball
+GOOD_SCORE = 0.97  # what StreakNet gives a clear ball
 
 
 def link(detections: "PathLike | pd.DataFrame", size: Size, fps: float = 30) -> Track:
@@ -31,9 +31,7 @@ def link(detections: "PathLike | pd.DataFrame", size: Size, fps: float = 30) -> 
     video = NoVideo(size, fps, "the detections")
     found = read_detections(detections, USUAL_RADIUS * min(video.size))
     for frame, streaks in found.items():
-        if any(
-            max(abs(s.centre[0] / video.size[0] - 0.5), abs(s.centre[1] / video.size[1] - 0.5)) > 1 for s in streaks
-        ):
+        if any(share_outside(streak.centre, video.size) > FAR_OUTSIDE for streak in streaks):
             raise InputError(f"the detections: frame {frame} has one far outside the {size[0]}x{size[1]} picture")
     from fmolib.ball import linker
     from fmolib.ball.merging import MAX_CANDIDATES

@@ -10,7 +10,7 @@ from fmolib.api.track import Track
 from fmolib.errors import InputError
 from fmolib.files import PathLike
 from fmolib.formats.origin import filled_in
-from fmolib.streaks import Size
+from fmolib.streaks import Point, Size
 from fmolib.video import NoVideo, Source, Video
 from fmolib.video.stills import LazyStills, still_frames
 
@@ -44,12 +44,18 @@ def load(path: PathLike, source: Source | None = None, *, size: Size | None = No
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     points = [replace(point, time_s=times[point.frame]) for point in saved.points]
-    frames = saved.frames or range(max(_last_frame(saved) + 1, video.count or 0 if saved.ours else 0))
+    whole_video = (video.count or 0) if saved.ours else 0  # a `csv` of release 0.1 does not say what was tracked
+    frames = saved.frames or range(max(_last_frame(saved) + 1, whole_video))
     if not (saved.camera and video.has_pictures):
         return Track(points, video, frames, 0.0, filled_in(saved.camera, frames))
     # A still is of use only with its true pose, which a deleted row may have taken with it.
     shown = {min(saved.camera, key=lambda known: abs(known - frame)) for frame in still_frames(frames)}
     return Track(points, video, frames, 0.0, filled_in(saved.camera, frames), LazyStills(video, sorted(shown)))
+
+
+def share_outside(pixel: Point, size: Size) -> float:
+    """How far a pixel lies outside the picture, as a share of its side. Negative inside."""
+    return max(abs(at / side - 0.5) for at, side in zip(pixel, size)) - 0.5
 
 
 def _last_frame(saved: formats.SavedTrack) -> int:
@@ -65,7 +71,7 @@ def _other_size(saved: formats.SavedTrack, size: Size) -> str | None:
         return f"its boxes reach outside the {picture} picture"
     for point in saved.points if not saved.ours else ():
         x, y = point.streak.centre
-        if max(abs(x / size[0] - 0.5), abs(y / size[1] - 0.5)) > 0.5 + SPARE_SHARE:
+        if share_outside((x, y), size) > SPARE_SHARE:
             return f"in frame {point.frame} it is at {x:g},{y:g}, outside the {picture} picture"
     return None
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,13 +111,11 @@ class Track(VideoResult):
     @cached_property
     def main_frame(self) -> int:
         """The frame in whose pixels `measure` takes corners and a scale: the first of the shot with the most play."""
-        from fmolib.measuring.sightings import each_ball, stretches
+        from fmolib.measuring.sightings import main_shot
 
         self.find_camera()
-        in_play = stretches(each_ball(self.points)[0], self.camera)
-        shots = [seen.shot for seen in in_play for _ in seen.frames] or [pose.shot for pose in self.camera.values()]
-        main_shot = mode(shots or [0])
-        return min((frame for frame, pose in self.camera.items() if pose.shot == main_shot), default=self.frames.start)
+        shot = main_shot(self.points, self.camera)
+        return min((frame for frame, pose in self.camera.items() if pose.shot == shot), default=self.frames.start)
 
     def measure(
         self,

@@ -30,6 +30,7 @@ class SavedTrack:
         absent: The frames whose rows say that there is no ball.
         frames: The frames that were tracked.
         ours: Whether it is our own `csv`, in which a frame with no row has no ball.
+        origin: What it says of its video.
         reach: The least picture size that holds its boxes.
         times, camera: The unrounded times, and the camera's poses, by frame.
     """

@@ -32,7 +32,9 @@ class Origin:
 
     def __str__(self) -> str:
         text = f"{self.size[0]}x{self.size[1]} frames {self.frames.start}-{max(self.frames.stop - 1, 0)}"
-        return text + f" of {self.length}" * bool(self.length) + f" look {self.thumbnail.hex()}" * bool(self.thumbnail)
+        if self.length:
+            text += f" of {self.length}"
+        return f"{text} look {self.thumbnail.hex()}" if self.thumbnail else text
 
 
 def find_origins(lines: Iterable[str]) -> set[Origin]:

@@ -8,6 +8,7 @@ from fmolib.measuring.sports import Sport
 from fmolib.streaks import Floats
 
 MARGIN_SDS = 2.0  # the truth lies within the margin about 19 times in 20
+HALF_LINE_M = 0.025  # the centre line belongs to both service boxes
 
 
 class Call(NamedTuple):
@@ -23,14 +24,14 @@ def whole_court(sport: Sport) -> Floats:
     return sport.corners[[0, 2], :2]
 
 
-def service_box(sport: Sport, server: Floats, landing: Floats) -> Floats:
+def service_box(sport: Sport, server_x: float | None, landing_y: float) -> Floats:
     """The box diagonally opposite the server. If it is unclear on which side the server stood, either box counts."""
     if not (sport.rules and sport.rules.service_box):
         return whole_court(sport)
     width, nearest, farthest = sport.rules.service_box
-    half_line = 0.025  # the centre line belongs to both boxes
-    across = (-width, width) if np.isnan(server[0]) else -np.sign(server[0]) * np.array([-half_line, width])
-    return np.sort(np.column_stack([across, np.sign(landing[1]) * np.array([nearest, farthest])]), axis=0)
+    across = (-width, width) if server_x is None else -np.sign(server_x) * np.array([-HALF_LINE_M, width])
+    along = np.sign(landing_y) * np.array([nearest, farthest])
+    return np.sort(np.column_stack([across, along]), axis=0)
 
 
 def call(spot: Floats, covariance: Floats, box: Floats, touch_m: float) -> Call:

@@ -54,10 +54,6 @@ class View:
         """(..., 3) metres to (..., 2) pixels."""
         return self.camera.project(points)
 
-    def on_floor(self, pixel: Point | Floats) -> Floats:
-        """The (x, y) of a ball that touches the floor. For a ball in the air, the answer would be far off."""
-        return self.camera.at_height(np.asarray(pixel), self.court.ball.radius_m)[..., :2]
-
     def upright(self) -> Floats:
         """(2, 2): turns or mirrors a court's (x, y) into right and up, as nearly as it can like the video."""
         middle, along_x, along_y = self.project(np.array([(0, 0, 0), (0.1, 0, 0), (0, 0.1, 0)])) * (1, -1)

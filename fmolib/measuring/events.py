@@ -16,9 +16,12 @@ from fmolib.streaks import Floats
 STROKES = "hit", "serve"
 LEAST_CHANCE = 0.04  # a less likely event is not considered
 BEAM = 8  # how many explanations are carried along
-RARE, FORBIDDEN = 2.5, 8.0  # the prices of breaking a rule, as negative log odds; a missed event makes it look broken
-SAME_END, MAX_END_ODDS = 5.0, 2.5  # the price of two strokes from one end; how sure the network may be of an end
-QUICKEST_S, FORGET_S, PICK_UP_S = 0.05, 3.5, 1.5  # between events; until a rally is over; until a dead ball is played
+# The prices of breaking a rule, as negative log odds. None is infinite, since a missed event makes a rule look broken.
+RARE, SAME_END, FORBIDDEN = 2.5, 5.0, 8.0  # `SAME_END` is for two strokes in a row from one end
+MAX_END_ODDS = 2.5  # how sure the network may be of an end, as log odds
+QUICKEST_S = 0.05  # between two events
+FORGET_S = 3.5  # with no event for this long, the rally is over
+PICK_UP_S = 1.5  # a dead ball is not played again sooner
 SETTLE_S = 0.1  # the network is this unsure of when a flight starts and ends
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from fmolib.measuring.tables import SCALE_COLUMNS, Row
 from fmolib.streaks import CameraPose, Size, warp_points
 
 POSE_SD = 0.0015  # about how far off the pose of a camera that moved may be, in picture heights
-SAMPLE_POINTS = 600
+SAMPLE_POINTS = 600  # of a stretch; enough to tell whether it is play, and which view fits it
 AS_GIVEN_ODDS = 15.0  # the log odds that corners start on a baseline
 
 
@@ -56,8 +55,14 @@ class Account:
 
 def has_play(stretches: list[Sightings], venue: Venue) -> bool:
     """Whether the ball is hit or bounces more than once."""
-    kinds = (moment.kind for seen in stretches for moment in account_of([seen[:SAMPLE_POINTS]], venue).moments)
-    return len([*islice((kind for kind in kinds if kind not in ("edge", "stop")), 2)]) > 1
+    count = 0
+    for seen in stretches:
+        count += sum(
+            moment.kind not in ("edge", "stop") for moment in account_of([seen[:SAMPLE_POINTS]], venue).moments
+        )
+        if count > 1:
+            return True
+    return False
 
 
 def likeliest(views: list[View], stretches: list[Sightings], venue: Venue) -> View | None:
@@ -67,7 +72,7 @@ def likeliest(views: list[View], stretches: list[Sightings], venue: Venue) -> Vi
         return next(iter(views), None)
     sample = [seen[:SAMPLE_POINTS] for seen in sorted(in_view, key=len)[-1:]]
     odds = [account_of(sample, replace(venue, view=view)).evidence - view.surprise / 2 for view in views]
-    return views[int(odds[1] > odds[0] + AS_GIVEN_ODDS)]
+    return views[1] if odds[1] > odds[0] + AS_GIVEN_ODDS else views[0]
 
 
 def account_of(stretches: list[Sightings], venue: Venue) -> Account:
@@ -129,9 +134,8 @@ def _add_depth(
     _place(moments, estimates, seen)
     for _, _, speeds in parts:
         times = speeds.time_s.to_numpy()
-        flights = (
-            np.searchsorted(estimates.times, times, side="right") - 1
-        )  # before the first is the last, with no speed
+        # A time before the first event gets -1, the last event, which starts no flight and so has no speed.
+        flights = np.searchsorted(estimates.times, times, side="right") - 1
         speeds["km_per_h"], speeds["km_per_h_error"] = estimates.speed(flights, times)
     odd = np.flatnonzero(np.isfinite(estimates.odd_gravity))
     account.odd_gravity = list(zip(estimates.times[odd], estimates.times[odd + 1], estimates.odd_gravity[odd]))

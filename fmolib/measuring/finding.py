@@ -18,7 +18,7 @@ from fmolib.streaks import CameraPose, Floats, Pixels, Size, rescale, resized_ho
 
 PIXELS = 1280 * 720  # every length here is in a picture of this area
 BENDS = 0.0, -0.3, -0.8, -1.4  # the lenses that are tried in turn, as `guesses` takes them
-GUESSES = 16
+GUESSES = 16  # cameras that are fitted for each lens
 SPACING_PX = 4  # between the points at which lines are compared with the paint
 REACHES_PX = 10, 10, 7, 7, 5, 4, 3, 3, 3  # how far each round of fitting looks for paint
 ON_PAINT_PX = 2.5
@@ -28,6 +28,7 @@ LEAST_SCORE_PX = 650.0  # planks and tiles make small courts by chance
 MAX_CORNER_SD_PX, SAME_COURT_PX = 12.0, 25.0
 LINE_SD_PX = 3.0  # of one point; neighbours err alike, so this is more than it seems
 BEND_SD = 0.015  # once lines have shown it
+MAX_LENS_ODDNESS = 4.5  # in standard deviations
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Alignment:
     """A camera whose view of the lines was fitted to the paint.
 
     Attributes:
+        share: Of all the lines in view, the share that lies on paint.
         shares: Of each line, the share in view that lies on paint. 0 if little of it is in view.
         score: In pixels: the paint that is explained, less the cost of lines with none.
         corner_sd_px: How unsure the least sure corner in view is.
@@ -78,11 +80,17 @@ def backdrop_of(
             layers.append(picture[..., :3] | ~covered[-1] * np.uint8(255))  # what a still does not cover sorts last
     if not layers:
         return None
-    for turn in range(len(layers)):  # odd-even sorting, many times faster than np.sort on so short an axis
+    middle = np.maximum(np.sum(covered, axis=0) - 1, 0) // 2
+    return Backdrop(np.take_along_axis(_sorted_by_pixel(layers), middle[None], axis=0)[0], size)
+
+
+def _sorted_by_pixel(pictures: list[Pixels]) -> Pixels:
+    """As np.sort(pictures, axis=0), but by odd-even sorting, which is many times faster on so short an axis."""
+    layers = list(pictures)
+    for turn in range(len(layers)):
         for at in range(turn % 2, len(layers) - 1, 2):
             layers[at : at + 2] = np.minimum(layers[at], layers[at + 1]), np.maximum(layers[at], layers[at + 1])
-    middle = np.maximum(np.sum(covered, axis=0) - 1, 0) // 2
-    return Backdrop(np.take_along_axis(np.array(layers), middle[None], axis=0)[0], size)
+    return np.array(layers)
 
 
 def find_view(sport: Sport, backdrop: Backdrop) -> View | None:
@@ -172,7 +180,7 @@ def _line_points(camera: Projection, sport: Sport) -> tuple[Floats, NDArray[np.i
 
 def _is_court(alignment: Alignment, sport: Sport) -> bool:
     enough_lines = (alignment.shares > 0.5).sum() >= max(4, 0.6 * len(sport.lines))
-    usual = np.abs(oddness(alignment.camera.values)).max() < 4.5 and alignment.camera.position[2] > 0
+    usual = np.abs(oddness(alignment.camera.values)).max() < MAX_LENS_ODDNESS and alignment.camera.position[2] > 0
     least_share = FOUND_SHARE if len(sport.lines) > FEW_LINES else FEW_LINES_SHARE
     stands_out = alignment.share > least_share and alignment.score > LEAST_SCORE_PX
     return stands_out and enough_lines and usual and alignment.corner_sd_px < MAX_CORNER_SD_PX

@@ -18,6 +18,7 @@ from fmolib.measuring.ballistics import (
     PLACE,
     SHORTEST_S,
     TIME,
+    TOPSPIN,
     between_nodes,
     fly_between,
 )
@@ -36,7 +37,11 @@ NOISE = 0.0007, 0.006  # the least and most that a sighting is thought to err, i
 JITTER_S = 0.0005, 0.008  # the same for its time
 MAX_MISS, LEAST_NEAR = 0.008, 0.7  # a path fits if this share of its points lies this near, in picture heights
 MAX_ODDNESS = 5.0  # in standard deviations
-NUDGE = 1e-5
+FLIGHT_BOUNDS = (-1.5, -1.5, -4, -6), (1.5, 1.5, 2.5, 3)  # the least and most topspin, sidespin, log drag and log g
+NET_SD = 0.01  # how far under the net's top a fitted path may pass, in lengths of the court
+LOG_GRAVITY_STEP_SD = 0.1  # from one flight to the next
+SD_PER_MEDIAN = 1.48  # a normal error's standard deviation, over the median of its size
+NUDGE = 1e-5  # the step of the finite differences
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ def fit_path(
         step = -equations.solve(equations.gradient, ((1 + damping) / fit.longest_step**2).ravel())
         step = step.reshape(-1, PER_EVENT) / fit.longest_step
         step /= np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
-        # An event that swings to and fro is damped.
+        # As in Levenberg-Marquardt, but event by event: one that swings to and fro is damped.
         swings = (step * last_step).sum(axis=1, keepdims=True) < -0.3 * (last_step**2).sum(axis=1, keepdims=True)
         damping = np.where(swings, 4 * damping + 10, damping / 2)
         moved = np.abs(step).max(axis=1) > SETTLED
@@ -112,14 +117,15 @@ class _Fit:
         self.pixels = np.zeros((flights, MAX_POINTS, 2, 1 + PER_FLIGHT))
         self.velocities = np.zeros((flights, nodes, 3, 1 + PER_FLIGHT))
         self.over_net = np.zeros((flights, 1 + PER_FLIGHT))
-        self.points, self.flow = np.zeros((flights, MAX_POINTS, 3)), np.zeros((flights, MAX_POINTS, 2))
+        self.points = np.zeros((flights, MAX_POINTS, 3))  # in metres
+        self.flow = np.zeros((flights, MAX_POINTS, 2))  # the velocity in the picture, in px/s
 
     def _flights(self) -> Floats:
         return self.values.ravel()[PER_EVENT * self.starts[:, None] + np.arange(PER_FLIGHT)]
 
     def move(self, step: Floats) -> None:
         self.values += step
-        self.values[:, TIME + 4 :] = self.values[:, TIME + 4 :].clip((-1.5, -1.5, -4, -6), (1.5, 1.5, 2.5, 3))
+        self.values[:, TOPSPIN:] = self.values[:, TOPSPIN:].clip(*FLIGHT_BOUNDS)
         self.values[:, TIME] = np.maximum.accumulate(self.values[:, TIME])
 
     def linearise(self, which: NDArray[np.bool_]) -> None:
@@ -159,7 +165,7 @@ class _Fit:
         self.noise_px = jitter_s = 0.0
         if count := self.used.sum():
             # A median gives the spread, and a fit hides part of it.
-            spread = 1.48 / np.sqrt(max(1 - 3 * len(self.starts) / count, 0.3))
+            spread = SD_PER_MEDIAN / np.sqrt(max(1 - 3 * len(self.starts) / count, 0.3))
             self.noise_px = spread * np.median(across[self.used])
             fast = self.used & (speed >= np.median(speed[self.used]))
             excess = np.sqrt(max((spread * np.median(along[fast])) ** 2 - self.noise_px**2, 0))
@@ -171,6 +177,7 @@ class _Fit:
         return axes * np.stack([weight / along_sd, weight / self.noise_px], -1)[..., None]
 
     def equations(self) -> NormalEquations:
+        """The weighted errors of the usual values, the pixels, the net, the bounces and the clock, in that order."""
         oddness = (self.values - self.means) / self.sds
         weight = _student(oddness**2) ** 2
         weight[:, PLACE][self.sds[:, PLACE] < 0.02] = 1  # a bounce is on the floor, whatever else is wrong
@@ -183,9 +190,9 @@ class _Fit:
         equations.add(columns, self.seen_jacobians, self._whitened(self._misses()))
 
         # A ball that goes on to bounce or be struck has cleared the net.
-        short = np.nan_to_num(self.over_net - np.eye(1 + PER_FLIGHT)[0] * self.sport.net_m) / (
-            0.01 * self.sport.length_m
-        )
+        clearance = self.over_net.copy()
+        clearance[:, 0] -= self.sport.net_m
+        short = np.nan_to_num(clearance) / (NET_SD * self.sport.length_m)
         short *= ((short[:, 0] < 0) * _student(short[:, 0] ** 2))[:, None]
         equations.add(columns, short[:, None, 1:], short[:, :1])
 
@@ -195,8 +202,8 @@ class _Fit:
         equations.add(columns[self.bounces], jacobians * weight[..., None], errors * weight)
 
         # The clock runs at one rate from flight to flight, except across a ramp.
-        change = np.diff(self.values[self.starts, LOG_GRAVITY])[self.joins, None] / 0.1
-        jacobian = np.diff(np.eye(2 * PER_EVENT)[LOG_GRAVITY::PER_EVENT], axis=0) / 0.1
+        change = np.diff(self.values[self.starts, LOG_GRAVITY])[self.joins, None] / LOG_GRAVITY_STEP_SD
+        jacobian = np.diff(np.eye(2 * PER_EVENT)[LOG_GRAVITY::PER_EVENT], axis=0) / LOG_GRAVITY_STEP_SD
         equations.add(columns[self.joins], jacobian * _student(change**2)[..., None], change * _student(change**2))
         return equations
 

@@ -47,12 +47,12 @@ def sharpened(events: list[Event], seen: Sightings, height: int) -> tuple[list[E
     )
     gap, closing = np.nan_to_num(before - after)[:, :2].swapaxes(0, 1)
     # Least squares for the shift in time that closes the gap, given how sure the network was.
-    doubt = (2 * (NOISE + np.nan_to_num(miss_before + miss_after)) * height / sds) ** 2
+    prior_weight = (2 * (NOISE + np.nan_to_num(miss_before + miss_after)) * height / sds) ** 2
     room = np.minimum(3 * sds, 0.4 * np.minimum(times - spans[:-1, 0], spans[1:, 1] - times))
-    shifts = np.clip(-(gap * closing).sum(axis=1) / ((closing**2).sum(axis=1) + doubt), -room, room)
+    shifts = np.clip(-(gap * closing).sum(axis=1) / ((closing**2).sum(axis=1) + prior_weight), -room, room)
     powers = shifts[:, None, None] ** np.arange(3)
     meeting = (powers @ (before + after))[:, 0] / 2
-    nearest = np.column_stack([np.interp(times + shifts, seen.times, axis) for axis in seen.pixels.T])
+    nearest = seen.pixels_at(times + shifts)
     trusted = np.linalg.norm(powers @ (before - after), axis=2) < 4 * STRAY * height
     speeds = np.linalg.norm(after[:, 1] + 2 * shifts[:, None] * after[:, 2], axis=1)
     timed = [replace(event, time_s=time) for event, time in zip(events, (times + shifts).tolist())]

@@ -17,6 +17,7 @@ KM_PER_H = 3.6  # in one m/s
 MODEL_SD = 0.015  # the share by which a speed errs because air and spin are not quite as modelled
 LEAST_POINTS = 3  # for a flight to have a speed
 ODD_GRAVITY, SURE_SDS, SURE_POINTS = 1.4, 3.0, 8  # gravity is wrong if it is off by this factor, with this much proof
+NEIGHBOURS = 4  # flights on either side of a strained one, whose gravity is fitted with it
 GRAVITIES = 1 / 150, 20  # the shares of g that a wrong frame rate explains; beyond them, the path is no flight
 SPEED_UP, SPEED_UP_SD = 30 / 25, 0.03  # the clip may also have been filmed at 24 fps
 SPIN_BIAS = 0.22  # in log g; heavy topspin passes in part for more gravity
@@ -62,12 +63,12 @@ def estimate(events: list[Event], seen: Sightings, view: View, pose_sd_px: float
     path = fit_path(events, seen, view, pose_sd_px)
     free, odd = path, np.zeros(len(events), bool)
     if path.strained.any():
-        free = fit_path(
-            _only(events, binary_dilation(path.strained, iterations=4)), seen, view, pose_sd_px, gravity=None
-        )
+        suspects = _only(events, binary_dilation(path.strained, iterations=NEIGHBOURS))
+        free = fit_path(suspects, seen, view, pose_sd_px, gravity=None)
         odd = _falls_oddly(free)
     if sped_up := _is_sped_up(free, odd, seen):
-        path, odd = fit_path(events, seen, view, pose_sd_px, gravity=SPEED_UP**2), odd & False
+        path = fit_path(events, seen, view, pose_sd_px, gravity=SPEED_UP**2)
+        odd = np.zeros_like(odd)
     # Slowed flights, and those that a ramp spoils, would pull on their neighbours.
     sound = ~odd & ~(binary_dilation(odd) & path.strained)
     if odd.any() and any(event.flies for event in _only(events, sound)):
@@ -104,6 +105,7 @@ def _is_sped_up(free: FittedPath, odd: NDArray[np.bool_], seen: Sightings) -> bo
 
 
 def _only(events: list[Event], flights: NDArray[np.bool_]) -> list[Event]:
+    """The same events, with only those flights left to fit."""
     return [replace(event, flies=event.flies and kept) for event, kept in zip(events, flights.tolist())]
 
 
@@ -115,11 +117,9 @@ def _placed(path: FittedPath, good: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 def _falls_oddly(free: FittedPath) -> NDArray[np.bool_]:
     """The flights whose gravity is surely wrong, and the doubtful ones that join on to them."""
-    error = np.abs(free.values[:, LOG_GRAVITY])
-    sd = np.sqrt(np.abs(free.covariances[:, LOG_GRAVITY, LOG_GRAVITY]))
-    possible = (free.values[:, LOG_GRAVITY] > np.log(GRAVITIES[0])) & (
-        free.values[:, LOG_GRAVITY] < np.log(GRAVITIES[1])
-    )
+    log_gravity, (least, most) = free.values[:, LOG_GRAVITY], np.log(GRAVITIES)
+    error, sd = np.abs(log_gravity), np.sqrt(np.abs(free.covariances[:, LOG_GRAVITY, LOG_GRAVITY]))
+    possible = (least < log_gravity) & (log_gravity < most)
     odd = free.fits & possible & (error > np.log(ODD_GRAVITY) / 2)
     proven = (error > np.log(ODD_GRAVITY)) & (error - SURE_SDS * sd > np.log(ODD_GRAVITY) / 2)
     sure = odd & proven & (free.sightings >= SURE_POINTS)

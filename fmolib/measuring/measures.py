@@ -1,6 +1,6 @@
 """A track's hits, bounces, shots, rallies and speeds, as tables that can show themselves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -22,8 +22,6 @@ from fmolib.streaks import CameraPose, Floats, Pixels, Point, Size, TrackPoint
 from fmolib.synthesis.flight import GRAVITY
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from matplotlib.figure import Figure
 
 Court = str | tuple[float, float]
@@ -53,7 +51,7 @@ class Measures:
     flights: pd.DataFrame
     view: View | None
     notes: Sequence[str] = ()
-    backdrop: "Callable[[], Backdrop | None]" = field(default=lambda: None, compare=False)
+    backdrop: Callable[[], Backdrop | None] = field(default=lambda: None, compare=False)
     inputs: Sequence[PathLike] = ()
 
     @property
@@ -158,9 +156,12 @@ def measure(
     in_play, *others = (stretches(ball, poses) for ball in each_ball(points))
     venue = Venue(size, poses, main_shot(points, poses), sport, None, None if scale is None else scale_of(scale, size))
     backdrop = cache(partial(backdrop_of, {} if stills is None else stills, poses, venue.main_shot, size))
-    # A loaded track decodes its stills, which given corners are worth only if there is play to judge.
+    # A loaded track must decode its stills. To check given corners, that is worth it only if there is play.
     if sport and sport.rules and (not views or has_play(in_play, venue)) and (picture := backdrop()):
-        views = checked_views(views, picture) if views else list(filter(None, [find_view(sport, picture)]))
+        if views:
+            views = checked_views(views, picture)
+        elif found := find_view(sport, picture):
+            views = [found]
 
     view = likeliest(views, in_play, venue)
     venue = replace(venue, view=view)
@@ -173,10 +174,10 @@ def measure(
 
     speeds = pd.concat([pd.DataFrame(), *(part for each in (account, *rest) for part in each.speeds)])
     flights = as_table([row for each in (account, *rest) for row in each.flights], tables.FLIGHT_COLUMNS)
-    notes = _court_notes(sport, view, account, bool(sport and not view and stills))
+    notes = _court_notes(sport, view, account, has_pictures=bool(sport and not view and stills))
     notes += _camera_notes(shots, venue) + _gravity_notes(account, flights)
     return Measures(
-        as_table(speeds, tables.SPEED_COLUMNS + tables.SCALE_COLUMNS * (scale is not None), frame=int),
+        as_table(speeds, tables.SPEED_COLUMNS + (tables.SCALE_COLUMNS if venue.scale else ()), frame=int),
         as_table(events, tables.EVENT_COLUMNS, rally="Int64", shot="Int64"),
         as_table(shots, tables.SHOT_COLUMNS),
         as_table(rallies, tables.RALLY_COLUMNS),

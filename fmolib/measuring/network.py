@@ -66,7 +66,7 @@ def forward(weights: Mapping[str, Any], inputs: Any, with_neighbours: Callable[[
 def features(seen: Sightings, size: Size, sport: Sport | None, camera: Projection | None) -> tuple[Floats, Floats]:
     """Evenly spaced times, and the network's (N, features) input at each."""
     times = seen.times[0] + np.arange(round(np.ptp(seen.times) * RATE_HZ) + 1) / RATE_HZ
-    pixels = np.column_stack([np.interp(times, seen.times, axis) for axis in seen.pixels.T])
+    pixels = seen.pixels_at(times)
     after = np.searchsorted(seen.times, times).clip(1, len(seen) - 1)
     unseen_s = np.minimum(np.abs(seen.times[after] - times), np.abs(times - seen.times[after - 1]))
     visible = unseen_s < 0.6 * max(seen.step_s, 1 / RATE_HZ)

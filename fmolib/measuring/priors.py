@@ -40,7 +40,7 @@ def first_guess(
 ) -> Floats:
     """Put each event on the ray through its pixel, where the sport and the network most expect it."""
     values, sport, origin = means.copy(), view.court, view.camera.position
-    rays = view.camera.rays(np.column_stack([np.interp(means[:, TIME], seen.times, axis) for axis in seen.pixels.T]))
+    rays = view.camera.rays(seen.pixels_at(means[:, TIME]))
     expected, weights = means[:, PLACE].copy(), sds[:, PLACE] ** -2
     if sport.rules:
         expected[:, 1] = [event.end * abs(event.along) * sport.length_m / 2 for event in events]

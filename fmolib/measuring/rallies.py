@@ -17,6 +17,8 @@ PAUSE_S = 2.5  # a rally is over once no flight has been seen for this long
 CUT_PAUSE_S = 0.75  # or for this long across a cut: a change of camera in mid-rally soon shows the ball again
 WILD_SERVE_M = 1.0  # nobody plays on after a serve that misses its box by this much
 LEAST_CROSSING = 0.08  # in lengths of the court; a ball that travels less along it has not been sent over the net
+WIDEST_CROSSING = 0.9  # in widths of the court, from its middle; a shot may pass round the post
+NET_REACH, NET_TOP = 0.7, 1.3  # where a stop counts as the net's: in widths from the middle, and in heights of the net
 
 
 @dataclass
@@ -51,9 +53,8 @@ def split_rallies(moments: list[TimedEvent], sport: Sport | None, cuts: Sequence
     """
     rallies: list[list[TimedEvent]] = []
     bounces, allowed = 0, sport.rules.bounces + 1 if sport and sport.rules else math.inf
-    for before, moment in pairwise([None, *moments]):
-        assert moment
-        paused = not before or _is_pause(before, moment, cuts)
+    for at, moment in enumerate(moments):
+        paused = at == 0 or _is_pause(moments[at - 1], moment, cuts)
         if paused or moment.kind == "serve" or (moment.kind == "hit" and bounces > allowed):
             rallies.append([])
         bounces = 0 if paused or moment.kind in STROKES else bounces + (moment.kind == "bounce")
@@ -78,7 +79,9 @@ def landing_of(shot: list[TimedEvent], sport: Sport | None) -> TimedEvent | None
     bounces = [moment for moment in shot if moment.kind == "bounce"]
     twice = bool(sport and sport.rules and sport.rules.serve_bounces_first)
     on_own_side = len(bounces) > 1 and bounces[0].event.end != bounces[1].event.end
-    return next(iter(bounces[1:] if twice and (shot[0].kind == "serve" or on_own_side) else bounces), None)
+    if twice and (shot[0].kind == "serve" or on_own_side):
+        bounces = bounces[1:]
+    return bounces[0] if bounces else None
 
 
 def call_shot(shot: list[TimedEvent], sport: Sport, played_on: bool = False) -> str | None:
@@ -105,7 +108,7 @@ def call_shot(shot: list[TimedEvent], sport: Sport, played_on: bool = False) -> 
     box = whole_court(sport)
     if start.kind == "serve":
         clearly_aside = abs(start.place[0]) > MARGIN_SDS * math.sqrt(abs(start.covariance[0, 0]))
-        box = service_box(sport, start.place if clearly_aside else start.place * np.nan, landing.place)
+        box = service_box(sport, start.place[0] if clearly_aside else None, landing.place[1])
     landing.call = call(landing.place[:2], landing.covariance[:2, :2], box, sport.ball.touch_m)
     if start.kind == "serve" and played_on and landing.call.inside_m < -WILD_SERVE_M:
         start.event = replace(start.event, kind="hit")  # as when a clip starts in mid-rally, on a high ball
@@ -118,12 +121,14 @@ def _sent_over_the_net(start: TimedEvent, landing: TimedEvent, sport: Sport) -> 
     (x0, y0), (x1, y1) = start.place[:2], landing.place[:2]
     if (y1 - y0) * np.sign(y1) < LEAST_CROSSING * sport.length_m or (start.kind in STROKES and y0 * y1 > 0):
         return False
-    return abs(x0 + (x1 - x0) * y0 / (y0 - y1)) < 0.9 * sport.width_m
+    x_at_net = x0 + (x1 - x0) * y0 / (y0 - y1)
+    return abs(x_at_net) < WIDEST_CROSSING * sport.width_m
 
 
 def _at_the_net(stop: TimedEvent, sport: Sport) -> bool:
     x, y, z = stop.place
-    return abs(x) < 0.7 * sport.width_m and abs(y) < LEAST_CROSSING * sport.length_m and z < 1.3 * sport.net_m
+    in_its_plane = abs(y) < LEAST_CROSSING * sport.length_m
+    return in_its_plane and abs(x) < NET_REACH * sport.width_m and z < NET_TOP * sport.net_m
 
 
 def _falls_past_the_table(shot: list[TimedEvent], sport: Sport) -> bool:

@@ -64,10 +64,15 @@ def free_flights(seen: Sightings, events: list[Event], scale: Scale, height: int
         noise_sd = 2 * math.sqrt(inverse[2, 2] * (misses[:, 1] ** 2).sum() / (len(part) - 3))
         if abs(sideways) < MAX_SIDEWAYS * gravity and noise_sd < MAX_GRAVITY_SD * gravity:
             yield {
-                **{"track": part.tracks[0], "start_frame": part.frames[0], "end_frame": part.frames[-1]},
-                **{"start_s": part.times[0], "end_s": part.times[-1]},
-                **{"vx_m_per_s": velocity[0], "vy_m_per_s": velocity[1]},
-                **{"gravity_m_per_s2": gravity, "gravity_error": math.hypot(noise_sd, scale.sd * gravity)},
+                "track": part.tracks[0],
+                "start_frame": part.frames[0],
+                "end_frame": part.frames[-1],
+                "start_s": part.times[0],
+                "end_s": part.times[-1],
+                "vx_m_per_s": velocity[0],
+                "vy_m_per_s": velocity[1],
+                "gravity_m_per_s2": gravity,
+                "gravity_error": math.hypot(noise_sd, scale.sd * gravity),
             }
 
 
@@ -103,9 +108,8 @@ def _arcs(seen: Sightings, height: int) -> list[slice]:
         powers = np.vander(times[first:stop][::-1] - times[stop - 1], 3, increasing=True)
         normal = np.cumsum(powers[:, :, None] * powers[:, None], axis=0) + 1e-12 * np.eye(3)
         moments = np.cumsum(powers[:, :, None] * offsets[:, None], axis=0)
-        unexplained = np.cumsum((offsets**2).sum(axis=1)) - (np.linalg.solve(normal, moments) * moments).sum(
-            axis=(1, 2)
-        )
+        explained = (np.linalg.solve(normal, moments) * moments).sum(axis=(1, 2))
+        unexplained = np.cumsum((offsets**2).sum(axis=1)) - explained
         totals = costs[first:stop][::-1] + ARC_COST + unexplained / noise**2
         totals[0], totals[1:3] = costs[stop - 1] + STRAY_COST, np.inf  # any three points lie on a parabola
         costs[stop], starts[stop] = totals.min(), stop - 1 - totals.argmin()

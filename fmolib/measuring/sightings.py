@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import mode
 
@@ -13,9 +13,11 @@ from fmolib.streaks import CameraPose, Floats, TrackPoint, by_track, warp_points
 
 LONGEST_GAP_S = 2.5  # a ball that is unseen for longer is no longer the same piece of play
 PULLDOWN = 6  # 25 fps stored as 30 repeats one frame in this many
-REPEAT_RATIO, CLEAR_STEP_PX = 0.3, 4.0  # a repeat moves by this share of its neighbours' steps, if those are this long
-VOTE_FRAMES = 90
-LEAST_POINTS = 4
+REPEAT_RATIO = 0.3  # in a repeated frame, the ball moves by under this share of its steps before and after
+CLEAR_STEP_PX = 4.0  # shorter steps cannot show a repeat
+LEAST_REPEATS_SHOWN = 0.3  # of the repeats that such a video would have
+VOTE_FRAMES = 90  # how far a repeat tells where the others fall; an edit shifts them
+LEAST_POINTS = 4  # in a stretch
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Sightings:
     @property
     def step_s(self) -> float:
         return float(np.median(np.diff(self.times)))
+
+    def pixels_at(self, times: Floats) -> Floats:
+        """(N, 2), on the straight line between the sightings on either side of each time."""
+        return np.column_stack([np.interp(times, self.times, axis) for axis in self.pixels.T])
 
 
 def each_ball(points: Sequence[TrackPoint]) -> list[list[TrackPoint]]:
@@ -114,27 +120,37 @@ def without_repeats(seen: Sightings, in_picture: Floats) -> Sightings:
     filmed_at = np.interp(count, counts, shown_at) + pace * (count - count.clip(counts[0], counts[-1]))
     frame_s = np.median(np.diff(seen.times) / np.diff(seen.frames))
     times = seen.times + (filmed_at - seen.frames) * frame_s
-    return Sightings(times, seen.pixels, seen.frames, seen.tracks, seen.shot)[np.diff(count, prepend=-np.inf) > 0]
+    is_new_picture = np.diff(count, prepend=-np.inf) > 0
+    return replace(seen, times=times)[is_new_picture]
 
 
 def _repeated_frames(frames: Floats, pixels: Floats) -> Floats:
-    """Repeats show where a moving ball stands still for a frame. They keep a beat, which places those that do not."""
+    """The frames that only repeat the one before.
+
+    A repeat shows as a stall: a moving ball stands still for a frame. If the stalls come every `PULLDOWN` frames,
+    they also place the repeats that a slow or hidden ball does not show.
+    """
     if len(frames) < 2 * PULLDOWN:
         return frames[:0]
     steps = np.linalg.norm(np.diff(pixels, axis=0), axis=1)
     around = np.minimum(steps[:-2], steps[2:])
     clear = (around > CLEAR_STEP_PX) & (np.diff(frames)[1:-1] == 1)
     stalls = frames[2:-1][clear & (steps[1:-1] < REPEAT_RATIO * around)]
-    if len(stalls) < max(2, 0.3 * clear.sum() / PULLDOWN):
+    if len(stalls) < max(2, LEAST_REPEATS_SHOWN * clear.sum() / PULLDOWN):
         return frames[:0]
-    every = np.arange(frames[0], frames[-1] + 1)
+    keeps_beat = np.mean(np.diff(stalls) % PULLDOWN == 0) > 0.5 and np.median(np.diff(stalls)) >= PULLDOWN
+    if keeps_beat:
+        return _on_the_beat(stalls, np.arange(frames[0], frames[-1] + 1))
+    exact = frames[1:][(steps == 0) & (np.diff(frames) == 1)]
+    return exact if np.isin(stalls, exact).mean() > 0.8 else frames[:0]
+
+
+def _on_the_beat(stalls: Floats, every: Floats) -> Floats:
+    """One frame in each `PULLDOWN` of `every`. The stalls vote on which, and nearer ones count for more."""
     votes = np.zeros((PULLDOWN, len(every)))
     for stall in stalls.astype(int):
-        near = slice(max(stall - int(frames[0]) - VOTE_FRAMES, 0), stall - int(frames[0]) + VOTE_FRAMES)
+        at = stall - int(every[0])
+        near = slice(max(at - VOTE_FRAMES, 0), at + VOTE_FRAMES)
         votes[stall % PULLDOWN, near] += 1 / (1 + np.abs(every[near] - stall) / PULLDOWN) ** 2
     beat = every[votes.argmax(axis=0) == every % PULLDOWN]
-    keeps_beat = np.mean(np.diff(stalls) % PULLDOWN == 0) > 0.5 and np.median(np.diff(stalls)) >= PULLDOWN
-    exact = frames[1:][(steps == 0) & (np.diff(frames) == 1)]
-    if keeps_beat:
-        return beat[np.diff(beat, prepend=-np.inf) > PULLDOWN / 2]
-    return exact if np.isin(stalls, exact).mean() > 0.8 else frames[:0]
+    return beat[np.diff(beat, prepend=-np.inf) > PULLDOWN / 2]

@@ -128,13 +128,8 @@ class Match:
 
     def __init__(self, sport: Sport, rng: np.random.Generator) -> None:
         assert sport.rules
-        self.sport, self.ball, self.rules, self.style, self.rng = (
-            sport,
-            sport.ball,
-            sport.rules,
-            STYLES[sport.name],
-            rng,
-        )
+        self.sport, self.ball, self.rules = sport, sport.ball, sport.rules
+        self.style, self.rng = STYLES[sport.name], rng
         self.half = np.array([sport.width_m, sport.length_m]) / 2
         self.on_table = sport.name == "table-tennis"
 

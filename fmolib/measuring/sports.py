@@ -21,7 +21,7 @@ class Usual(NamedTuple):
     sd: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BallModel:
     """How a ball flies and bounces.
 
@@ -117,7 +117,16 @@ TENNIS = Sport(
     length_m=23.77,
     lines=(*_outline(10.97, 23.77, 0.05), *_along(4.09, -11.86, 11.86), *_across(6.375, 8.18), *_along(0, -6.4, 6.4)),
     net_m=0.914,
-    ball=BallModel(0.033, 0.033, 0.02, 0.12, Usual(0.2, 0.25), 0.1, Usual(0.77, 0.08), Usual(0.7, 0.1)),
+    ball=BallModel(
+        radius_m=0.033,
+        touch_m=0.033,
+        drag=0.02,
+        drag_sd=0.12,
+        topspin=Usual(0.2, 0.25),
+        sidespin_sd=0.1,
+        restitution=Usual(0.77, 0.08),
+        slide=Usual(0.7, 0.1),
+    ),
     stroke=Stroke(height_m=Usual(1.1, 0.45), from_net_m=Usual(12.0, 2.5)),
     serve=Stroke(height_m=Usual(2.75, 0.25), from_net_m=Usual(11.5, 0.4)),
     rules=Rules(service_box=(4.115, 0.0, 6.4)),
@@ -135,7 +144,17 @@ BADMINTON = Sport(
         *_along(0, 2.0, 6.68),
     ),
     net_m=1.524,
-    ball=BallModel(0.013, 0.013, 0.21, 0.1, Usual(0.0, 0.03), 0.03, Usual(0.15, 0.15), Usual(0.3, 0.3), 0.4),
+    ball=BallModel(
+        radius_m=0.013,
+        touch_m=0.013,
+        drag=0.21,
+        drag_sd=0.1,
+        topspin=Usual(0.0, 0.03),
+        sidespin_sd=0.03,
+        restitution=Usual(0.15, 0.15),
+        slide=Usual(0.3, 0.3),
+        max_speed_sd=0.4,
+    ),
     stroke=Stroke(height_m=Usual(1.7, 0.9), from_net_m=Usual(3.6, 2.0)),
     serve=Stroke(height_m=Usual(1.05, 0.2), from_net_m=Usual(2.2, 0.6)),
     rules=Rules(bounces=0, service_box=(2.59, 1.98, 6.7)),
@@ -146,7 +165,16 @@ TABLE_TENNIS = Sport(
     length_m=2.74,
     lines=(*_outline(1.525, 2.74, 0.02), *_along(0, -1.36, 1.36)),
     net_m=0.1525,
-    ball=BallModel(0.02, 0.02, 0.15, 0.15, Usual(0.05, 0.5), 0.15, Usual(0.9, 0.06), Usual(0.82, 0.13)),
+    ball=BallModel(
+        radius_m=0.02,
+        touch_m=0.02,
+        drag=0.15,
+        drag_sd=0.15,
+        topspin=Usual(0.05, 0.5),
+        sidespin_sd=0.15,
+        restitution=Usual(0.9, 0.06),
+        slide=Usual(0.82, 0.13),
+    ),
     stroke=Stroke(height_m=Usual(0.27, 0.14), from_net_m=Usual(1.6, 0.55)),
     serve=Stroke(height_m=Usual(0.22, 0.1), from_net_m=Usual(1.5, 0.2)),
     rules=Rules(volleys=False, serve_bounces_first=True),
@@ -157,7 +185,16 @@ PICKLEBALL = Sport(
     length_m=13.411,
     lines=(*_outline(6.096, 13.411, 0.05), *_across(2.11, 6.046), *_along(0, -6.68, -2.11), *_along(0, 2.11, 6.68)),
     net_m=0.864,
-    ball=BallModel(0.037, 0.01, 0.045, 0.2, Usual(0.08, 0.2), 0.08, Usual(0.63, 0.07), Usual(0.68, 0.1)),
+    ball=BallModel(
+        radius_m=0.037,
+        touch_m=0.01,
+        drag=0.045,
+        drag_sd=0.2,
+        topspin=Usual(0.08, 0.2),
+        sidespin_sd=0.08,
+        restitution=Usual(0.63, 0.07),
+        slide=Usual(0.68, 0.1),
+    ),
     stroke=Stroke(height_m=Usual(0.8, 0.45), from_net_m=Usual(4.0, 2.4)),
     serve=Stroke(height_m=Usual(0.65, 0.2), from_net_m=Usual(6.7, 0.5)),
     rules=Rules(service_box=(3.048, 2.134, 6.706)),
@@ -168,7 +205,16 @@ VOLLEYBALL = Sport(
     length_m=18.0,
     lines=(*_outline(9, 18, 0.05), *_across(2.975, 8.95), *_across(0, 8.95)),
     net_m=2.24,  # the women's; the men's is 2.43
-    ball=BallModel(0.105, 0.07, 0.03, 0.35, Usual(0.1, 0.25), 0.12, Usual(0.72, 0.1), Usual(0.7, 0.12)),
+    ball=BallModel(
+        radius_m=0.105,
+        touch_m=0.07,
+        drag=0.03,
+        drag_sd=0.35,
+        topspin=Usual(0.1, 0.25),
+        sidespin_sd=0.12,
+        restitution=Usual(0.72, 0.1),
+        slide=Usual(0.7, 0.12),
+    ),
     stroke=Stroke(height_m=Usual(2.0, 1.0), from_net_m=Usual(3.2, 2.6)),
     serve=Stroke(height_m=Usual(2.7, 0.5), from_net_m=Usual(9.0, 1.0)),
     rules=Rules(bounces=0, touches=3),

@@ -102,7 +102,10 @@ def _shot_row(shot: list[TimedEvent], sport: Sport | None, view: View | None) ->
 def _rally_row(rally: list[TimedEvent], shots: list[Row]) -> Row:
     speeds = [shot["km_per_h"] for shot in shots if not math.isnan(shot["km_per_h"])]
     return {
-        **{"start_frame": round(rally[0].frame), "end_frame": round(rally[-1].frame)},
-        **{"start_s": rally[0].event.time_s, "end_s": rally[-1].event.time_s},
-        **{"shots": len(shots), "top_km_per_h": max(speeds, default=math.nan)},
+        "start_frame": round(rally[0].frame),
+        "end_frame": round(rally[-1].frame),
+        "start_s": rally[0].event.time_s,
+        "end_s": rally[-1].event.time_s,
+        "shots": len(shots),
+        "top_km_per_h": max(speeds, default=math.nan),
     }
