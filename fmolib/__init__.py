@@ -43,3 +43,8 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"fmolib.{home}"), name)
     raise AttributeError(f"module 'fmolib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """So that Tab lists the names that are not imported yet."""
+    return sorted({*globals(), *__all__})

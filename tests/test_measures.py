@@ -1,5 +1,6 @@
 """Events, speeds and calls, against flights whose truth is known."""
 
+import re
 import subprocess
 import sys
 
@@ -23,6 +24,7 @@ from fmolib.synthesis.tennis import TennisRally
 SIZE = (1280, 720)
 TENNIS = COURTS["tennis"]
 BEHIND = looking_at(np.array([0, -2, 0]), np.array([0, -30, 10]), 1.15, SIZE)
+STICK = (200, 700), (200, 300), 1
 
 
 def noisy(pixels, noise=0.6):
@@ -100,6 +102,12 @@ def test_no_km_per_h_for_a_path_that_falls_upward():
     rally, times = TennisRally(0), np.arange(40) / 30
     rising = np.column_stack([300 + 300 * times, 600 - 250 * times**2])
     assert measure(as_points(rising), SIZE, "tennis", rally.corners).speeds.km_per_h.isna().all()
+
+
+def test_a_path_that_mostly_misses_its_court_is_not_trusted():
+    rally = TennisRally(1)
+    result = measure(as_points(seen(rally) / 2), SIZE, "tennis", rally.corners)
+    assert "check the sport, the corners" in repr(result) and not measured(rally).notes
 
 
 def serve_to(landing, seconds=0.5):
@@ -195,7 +203,7 @@ def test_shots_rallies_and_the_summary_agree_with_the_events():
     assert result.rallies.end_frame[0] <= rally.frames < rally.frames + 150 <= result.rallies.start_frame[1]
     assert result.shots.km_per_h.tolist() == hits.km_per_h.tolist() and hits.shot.tolist() == [1, 2, 3, 4, 5, 6]
     top = max(result.events.km_per_h.max(), result.speeds.km_per_h.max())
-    assert f"top speed {top} km/h, km/h for 6 of 6 shots" in repr(result)
+    assert f"top speed {top} km/h (+- " in repr(result) and "km/h for 6 of 6 shots" in repr(result)
     on_court = (rally.flight.positions - rally._middle) @ rally._axes.T
     crossings = on_court[1:][np.diff(np.sign(on_court[:, 1])) != 0]
     assert result.shots.over_net_m[:3].tolist() == pytest.approx(crossings[1:, 2] - 0.914, abs=0.15)
@@ -205,15 +213,68 @@ def test_shots_rallies_and_the_summary_agree_with_the_events():
 def test_a_metre_stick_gives_positions_velocities_and_g(fps):
     path = fly((0, 0, 1.6), (0.5, 0, 0), 2.1, surface=Surface(restitution=0.8))
     metres = path.at(np.maximum(np.arange(-0.5, 2.1, 1 / fps), 0))[:, ::2]  # held for half a second
-    result = measure(
-        as_points(noisy(metres * (400, -400) + (200, 700), 0.3), fps), SIZE, scale=((200, 700), (200, 300), 1)
-    )
+    result = measure(as_points(noisy(metres * (400, -400) + (200, 700), 0.3), fps), SIZE, scale=STICK)
     assert result.flights.gravity_m_per_s2[:2].tolist() == pytest.approx([9.81] * 2, rel=0.02)
     assert (abs(result.flights.gravity_m_per_s2 - 9.81) < 3 * result.flights.gravity_error).all()
     assert result.speeds[["x_m", "y_m"]].to_numpy() == pytest.approx(metres, abs=0.005)
     falling = result.speeds.iloc[round(0.8 * fps)]
     assert (falling.vx_m_per_s, falling.vy_m_per_s) == pytest.approx((0.5, -9.81 * (falling.time_s - 0.5)), abs=0.05)
     assert not result.notes and "<img" in result._repr_html_()
+
+
+def thrown(tilt_deg=0):
+    """The pixels of a throw at 400 px a metre, under a camera that leans."""
+    times, tilt = np.arange(24)[:, None] / 30, np.radians(tilt_deg)
+    metres = (1, -3.5) * times + (0, 9.81 / 2) * times**2
+    return noisy(400 * metres @ [[np.cos(tilt), np.sin(tilt)], [-np.sin(tilt), np.cos(tilt)]] + (300, 500), 0.3)
+
+
+@pytest.mark.parametrize("tilt_deg", [0, 15])
+def test_the_error_of_g_covers_a_camera_that_leans(tilt_deg):
+    result = measure(as_points(thrown(tilt_deg)), SIZE, scale=STICK)
+    flight = result.flights.iloc[0]
+    assert abs(flight.gravity_m_per_s2 - 9.81) < 2 * flight.gravity_error < (0.8 if tilt_deg else 0.15)
+    top = float(re.search(r"top speed (\S+) m/s", repr(result))[1])
+    assert top == pytest.approx(np.hypot(1, 9.81 * 23 / 30 - 3.5), abs=0.1)
+
+
+def test_a_path_with_y_up_gets_no_g_and_is_told_so():
+    result = measure(as_points(thrown() * (1, -1) + (0, 720)), SIZE, scale=STICK)
+    assert result.flights.empty and "No free flight" in repr(result)
+
+
+def test_a_dataframe_is_measured_and_a_guessed_frame_rate_is_told():
+    table = pd.DataFrame(thrown(), columns=["x", "y"]).rename_axis("frame")
+    assert "30 fps is assumed" in fmolib.load(table, size=SIZE).measure(scale=STICK).notes[0]
+    for track in (fmolib.load(table, size=SIZE, fps=30), fmolib.load(table.assign(time_s=table.index / 30), size=SIZE)):
+        result = track.measure(scale=STICK)
+        assert not result.notes and result.flights.gravity_m_per_s2[0] == pytest.approx(9.81, rel=0.01)
+
+
+def test_a_high_speed_cameras_track_takes_little_memory():
+    pixels = np.arange(300)[:, None] * (0.5, 0.1)
+    assert measure(as_points(pixels, 1e8), SIZE).speeds.px_per_s.count() == 300
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.svg", b"<?xml"), ("a.PDF", b"%PDF"), ("a", b"\x89PNG")])
+def test_a_figure_is_what_its_name_says(tmp_path, name, start):
+    measure([], SIZE).save(plot=tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: measure([], SIZE, "tennis", 5),
+        lambda: measure([], SIZE, np.ones((4, 2))),
+        lambda: fmolib.load(None),
+        lambda: fmolib.evaluate(pd.DataFrame(), "labels.csv"),
+        lambda: next(fmolib.track_many("rally.mp4", "tracks")),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_gets_one_line(call):
+    with pytest.raises(fmolib.InputError, match=r"\A.*\Z"):
+        call()
 
 
 @given(st.integers(0, 10**6), st.integers(0, 25), st.sampled_from([None, "badminton", "table-tennis", "9x18"]))
@@ -274,7 +335,7 @@ def test_the_command_measures_a_table_with_no_video_and_no_torch(tmp_path):
     ("options", "message"),
     [
         ("", "give a video"),
-        ("rally.mp4 --court 9x18", "corners must be four"),
+        ("rally.mp4 --court 9x18", "give its corners"),
         ("rally.mp4 --scale 1,2,3", "5 numbers"),
         ("rally.mp4 --scale 9,9,9,9,1", "apart"),
         ("rally.mp4 --scale 9,9,9,99,0", "above 0"),

@@ -1,5 +1,6 @@
 """Score a saved track against a label file, or a folder of tracks against a folder of labels."""
 
+import os
 import re
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
@@ -60,6 +61,8 @@ def evaluate(
     pictures' sizes if they lie beside the labels, or in the folder `source`.
     """
     for path in (prediction, labels):
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"evaluate takes paths, got a {type(path).__name__}; a Track has its own `score`")
         if not Path(path).exists():
             raise InputError(f"{path}: no such file or folder")
     if Path(prediction).is_dir() and Path(labels).is_dir():

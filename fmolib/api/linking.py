@@ -2,20 +2,16 @@
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fmolib.api.loading import share_outside
 from fmolib.api.track import Track
 from fmolib.errors import InputError
-from fmolib.files import PathLike
 from fmolib.formats.detections import read_detections
+from fmolib.formats.table import Table, name_of
 from fmolib.streaks import Detections, Size
 from fmolib.video import NoVideo
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 USUAL_RADIUS = 0.006  # in picture heights, for rows that give none
 FAR_OUTSIDE = 0.5  # of a side
@@ -23,7 +19,7 @@ GOOD_QUANTILE = 0.75  # this quantile of each frame's best score is taken for a 
 GOOD_SCORE = 0.97  # what StreakNet gives a clear ball
 
 
-def link(detections: "PathLike | pd.DataFrame", size: Size, fps: float = 30) -> Track:
+def link(detections: Table, size: Size, fps: float = 30) -> Track:
     """Make a track of a table of `frame, x, y, score`, which may also have `radius`, and many rows for a frame.
 
     Only the scores' ratios count, since each detector has its own scale.
@@ -32,7 +28,9 @@ def link(detections: "PathLike | pd.DataFrame", size: Size, fps: float = 30) -> 
     found = read_detections(detections, USUAL_RADIUS * min(video.size))
     for frame, streaks in found.items():
         if any(share_outside(streak.centre, video.size) > FAR_OUTSIDE for streak in streaks):
-            raise InputError(f"the detections: frame {frame} has one far outside the {size[0]}x{size[1]} picture")
+            raise InputError(
+                f"{name_of(detections)}: frame {frame} has a row far outside the {size[0]}x{size[1]} picture"
+            )
     from fmolib.ball import linker
     from fmolib.ball.merging import MAX_CANDIDATES
 

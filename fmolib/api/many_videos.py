@@ -53,6 +53,8 @@ def track_many(
     A video is skipped if it was finished before, unchanged and with the same `options`, which are those of `track`.
     Without an `executor`, local processes do the work. A cluster's workers must see the same paths.
     """
+    if isinstance(sources, str | os.PathLike):
+        raise InputError(f"{sources}: give a list of videos, even for one")
     suffix, folder = suffix_of(format), Path(out_dir).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     if Path(options.get("model") or "").is_file():

@@ -1,6 +1,6 @@
 """A finished track, which can save, show, score and measure itself."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from fmolib.errors import InputError
 from fmolib.files import PathLike, check_targets
 from fmolib.formats import native
 from fmolib.formats.origin import Origin
+from fmolib.formats.table import Table
 from fmolib.streaks import CameraPose, Pixels, Point, Progress, TrackPoint
 from fmolib.video import Frame, Video, frames_of
 from fmolib.video.interruption import reread
@@ -42,6 +43,7 @@ class Track(VideoResult):
             they are decoded when first used. With no video there are none.
         hints: By frame, the pixels at which the user said that the ball is.
         options: The arguments of `fmolib.track` that a correction uses again.
+        notes: What loading had to assume. They lead the notes of `measure`.
     """
 
     points: list[TrackPoint]
@@ -52,6 +54,7 @@ class Track(VideoResult):
     stills: Mapping[int, Pixels] = field(default_factory=dict, compare=False)
     hints: Mapping[int, Point] = field(default_factory=dict, compare=False)
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    notes: Sequence[str] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.stills, dict) and not self.stills and self.video.has_pictures:
@@ -138,14 +141,14 @@ class Track(VideoResult):
         check_request(self.size, court, corners, scale)  # before the video is read
         self.find_camera(progress)
         result = measure(self.points, self.size, court, corners, self.camera, self.stills, scale)
-        return replace(result, inputs=self.video.files)
+        return replace(result, notes=[*self.notes, *result.notes], inputs=self.video.files)
 
-    def score(self, labels: PathLike | list[TrackPoint], protocol: str | None = None) -> metrics.Score:
-        """Compare with a label file, or with a synthetic clip's true track."""
+    def score(self, labels: "Table | list[TrackPoint]", protocol: str | None = None) -> metrics.Score:
+        """Compare with a label file or DataFrame, or with a synthetic clip's true track."""
         found, truth = self.labels_beside(labels)
         return metrics.score(found, truth, protocol or metrics.natural_protocol(truth), self.size)
 
-    def labels_beside(self, labels: PathLike | list[TrackPoint]) -> tuple[formats.Labels, formats.Labels]:
+    def labels_beside(self, labels: "Table | list[TrackPoint]") -> tuple[formats.Labels, formats.Labels]:
         """This track and the truth, as `metrics` takes them. Masks are drawn only if the truth has some."""
         size = self.size
         truth = formats.labels_of(labels, size) if isinstance(labels, list) else formats.read_labels(labels, size)

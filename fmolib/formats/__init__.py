@@ -12,7 +12,7 @@ from fmolib.formats.detections import read_detections as read_detections
 from fmolib.formats.labels import EVERY_FRAME, Labels, labels_of
 from fmolib.formats.native import SavedTrack
 from fmolib.formats.origin import Origin, find_origins
-from fmolib.formats.table import MAX_TITLE_LINES, SEPARATORS, find_rows, is_data, lines_of
+from fmolib.formats.table import MAX_TITLE_LINES, SEPARATORS, Table, find_rows, is_data, lines_of
 from fmolib.streaks import CameraPose, Size, Streak, TrackPoint
 
 UNKNOWN_FORMAT = "has no header of a known label format, such as frame,x,y or Frame,Visibility,X,Y"
@@ -50,13 +50,13 @@ def _writing(path: PathLike) -> Iterator[TextIO]:
         yield file
 
 
-def stated_size(path: PathLike) -> Size | None:
+def stated_size(path: Table) -> Size | None:
     """The picture's size, if the file is a `csv` track that gives it."""
     with lines_of(path) as lines:
         return next((origin.size for origin in find_origins(lines)), None)
 
 
-def read_track(path: PathLike, size: Size | None = None) -> SavedTrack:
+def read_track(path: Table, size: Size | None = None) -> SavedTrack:
     """A `csv` track, a `frame,x,y` table, or a TrackNet or BlurBall file. Fractions need the picture's `size`."""
     with lines_of(path) as lines:
         if labels := _read_family(lines, size):
@@ -66,7 +66,7 @@ def read_track(path: PathLike, size: Size | None = None) -> SavedTrack:
         raise InputError("is not a table of positions, with the columns frame, x and y")
 
 
-def read_labels(path: PathLike, size: Size | None = None, masks: bool = True) -> Labels:
+def read_labels(path: Table, size: Size | None = None, masks: bool = True) -> Labels:
     """Read any supported file. Some formats need the picture's `size`. Without `masks`, none are drawn for a `csv`."""
     with lines_of(path) as lines:
         if labels := _read_family(lines, size):

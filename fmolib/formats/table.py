@@ -2,15 +2,21 @@
 
 import csv
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from fmolib.errors import InputError
 from fmolib.files import PathLike
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = "PathLike | pd.DataFrame"
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 20
 MAX_FRAMES = 10**7
@@ -55,20 +61,33 @@ class Row:
         return int(value)
 
 
+def name_of(table: Table) -> str:
+    """What messages call it."""
+    return os.fspath(table) if isinstance(table, str | os.PathLike) else "the table"
+
+
 @contextmanager
-def lines_of(path: PathLike) -> Iterator[list[str]]:
-    """A text file's lines. Whatever goes wrong in reading them is told with the file's name."""
+def lines_of(table: Table) -> Iterator[list[str]]:
+    """The lines of a text file, or of a DataFrame as CSV. Whatever goes wrong in reading them is told with its name."""
     try:
-        text = Path(path).read_text("utf-8-sig", errors="replace")
+        text = _text_of(table)
         if not text.strip():
             raise InputError("is empty")
         if "\0" in text[:1000]:
             raise InputError("is not UTF-8 text; save it as CSV UTF-8")
         yield text.splitlines()
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(f"{name_of(table)}: {error.strerror}") from None
     except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{name_of(table)}: {error}") from None
+
+
+def _text_of(table: Table) -> str:
+    if isinstance(table, str | os.PathLike):
+        return Path(table).read_text("utf-8-sig", errors="replace")
+    if not hasattr(table, "to_csv"):
+        raise InputError(f"must be a path or a pandas DataFrame, got a {type(table).__name__}")
+    return table.to_csv(index=any(table.index.names))
 
 
 def find_rows(

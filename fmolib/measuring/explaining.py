@@ -41,6 +41,7 @@ class Account:
     Attributes:
         speeds: Parts of the table of speeds.
         odd_gravity: The start, the end and the seeming share of g of each flight that falls as it cannot.
+        flight_count, fitted_count: How many flights the view saw, and how many of them fit its court.
         evidence: How well the fitted path explains the sightings, as log odds.
         sped_up: Whether the speeds are those of a clip filmed at 25 fps and played at 30.
     """
@@ -49,6 +50,8 @@ class Account:
     speeds: list[pd.DataFrame] = field(default_factory=list)
     flights: list[Row] = field(default_factory=list)
     odd_gravity: list[tuple[float, float, float]] = field(default_factory=list)
+    flight_count: int = 0
+    fitted_count: int = 0
     evidence: float = 0.0
     sped_up: bool = False
 
@@ -139,6 +142,8 @@ def _add_depth(
         speeds["km_per_h"], speeds["km_per_h_error"] = estimates.speed(flights, times)
     odd = np.flatnonzero(np.isfinite(estimates.odd_gravity))
     account.odd_gravity = list(zip(estimates.times[odd], estimates.times[odd + 1], estimates.odd_gravity[odd]))
+    account.flight_count = sum(moment.event.flies for moment in moments)
+    account.fitted_count = int(estimates.fits.sum())
     account.evidence, account.sped_up = estimates.evidence, estimates.sped_up
 
 

@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from fmolib.errors import InputError
-from fmolib.measuring.court import View, oddness
+from fmolib.measuring.court import View, oddness, rough_camera
 from fmolib.measuring.guessing import BARE_COST, guesses
 from fmolib.measuring.paint import Ridges, find_ridges
 from fmolib.measuring.projection import BEND, Projection
-from fmolib.measuring.sports import Sport, Usual
+from fmolib.measuring.sports import SPORTS, Sport, Usual
 from fmolib.streaks import CameraPose, Floats, Pixels, Size, rescale, resized_homography
 
 PIXELS = 1280 * 720  # every length here is in a picture of this area
@@ -28,6 +29,7 @@ LEAST_SCORE_PX = 650.0  # planks and tiles make small courts by chance
 MAX_CORNER_SD_PX, SAME_COURT_PX = 12.0, 25.0
 LINE_SD_PX = 3.0  # of one point; neighbours err alike, so this is more than it seems
 BEND_SD = 0.015  # once lines have shown it
+SAME_LENGTH = 0.01  # as a share; pickleball is played on badminton courts, which are as long
 MAX_LENS_ODDNESS = 4.5  # in standard deviations
 
 
@@ -94,7 +96,7 @@ def _sorted_by_pixel(pictures: list[Pixels]) -> Pixels:
 
 
 def find_view(sport: Sport, backdrop: Backdrop) -> View | None:
-    """None unless the lines lie on paint, and pin the court down."""
+    """None unless the lines lie on paint, pin the court down, and are no other sport's."""
     ridges, found = backdrop.ridges, []
     for bend in BENDS:
         fitted = [align(camera, sport, ridges) for camera in guesses(sport, ridges, bend, GUESSES)]
@@ -103,7 +105,10 @@ def find_view(sport: Sport, backdrop: Backdrop) -> View | None:
             break
     if not found:
         return None
-    camera = max(found, key=lambda alignment: alignment.score).camera
+    best = max(found, key=lambda alignment: alignment.score)
+    if _is_another_sports(best, sport, ridges):
+        return None
+    camera = best.camera
     corners = rescale(camera.project(sport.corners), ridges.size, backdrop.size)
     try:
         view = View(sport, np.roll(corners, 2 * (camera.position[1] > 0), axis=0), backdrop.size, _bend_of(camera))
@@ -184,6 +189,26 @@ def _is_court(alignment: Alignment, sport: Sport) -> bool:
     least_share = FOUND_SHARE if len(sport.lines) > FEW_LINES else FEW_LINES_SHARE
     stands_out = alignment.share > least_share and alignment.score > LEAST_SCORE_PX
     return stands_out and enough_lines and usual and alignment.corner_sd_px < MAX_CORNER_SD_PX
+
+
+def _is_another_sports(found: Alignment, sport: Sport, ridges: Ridges) -> bool:
+    """Whether a court of another length explains more paint in the same place. Most courts have much the same lines."""
+    outlines = [found.camera.project(rectangle) for rectangle in _outlines(sport)]
+    for other in SPORTS:
+        if abs(other.length_m / sport.length_m - 1) < SAME_LENGTH:
+            continue
+        for floor, pixels in product(_outlines(other), outlines):
+            camera = rough_camera(floor, pixels, ridges.size, found.camera.values[BEND])
+            rival = align(camera, other, ridges)
+            if _is_court(rival, other) and rival.score > found.score:
+                return True
+    return False
+
+
+def _outlines(sport: Sport) -> list[Floats]:
+    """(4, 3) corners of the court's whole length, between each pair of sidelines."""
+    half_widths = sorted({abs(x0) for (x0, _), (x1, _) in sport.lines if x0 == x1 != 0})
+    return [np.sign(sport.corners) * (x, sport.length_m / 2, 0) for x in half_widths]
 
 
 def _is_same(view: View, corners: Floats) -> bool:

@@ -37,6 +37,7 @@ NOISE = 0.0007, 0.006  # the least and most that a sighting is thought to err, i
 JITTER_S = 0.0005, 0.008  # the same for its time
 MAX_MISS, LEAST_NEAR = 0.008, 0.7  # a path fits if this share of its points lies this near, in picture heights
 MAX_ODDNESS = 5.0  # in standard deviations
+FAR_OUT = 0.15  # of a court's longer side
 FLIGHT_BOUNDS = (-1.5, -1.5, -4, -6), (1.5, 1.5, 2.5, 3)  # the least and most topspin, sidespin, log drag and log g
 NET_SD = 0.01  # how far under the net's top a fitted path may pass, in lengths of the court
 LOG_GRAVITY_STEP_SD = 0.1  # from one flight to the next
@@ -110,7 +111,8 @@ class _Fit:
         reach_m = 0.12 * self.sport.length_m
         self.longest_step = np.tile([0.04, reach_m, reach_m, reach_m / 2, 0.3, 0.3, 0.3, 0.6], (len(events), 1))
         self.joins = np.flatnonzero(np.diff(self.starts) == 1)  # the flights that another follows at once
-        self.bounces = self.joins[np.array([events[at + 1].kind == "bounce" for at in self.starts[self.joins]], bool)]
+        self.is_bounce = np.array([event.kind == "bounce" for event in events])
+        self.bounces = self.joins[self.is_bounce[self.starts[self.joins] + 1]]  # those of them that end in a bounce
         flights, nodes = len(self.starts), fly_between(self._flights()[:1], self.sport)[0].shape[1]
         self.chosen, self.used = np.zeros((flights, MAX_POINTS), int), np.zeros((flights, MAX_POINTS), bool)
         # Along the last axis: a prediction, then its derivatives by the flight's twelve values.
@@ -196,8 +198,7 @@ class _Fit:
         short *= ((short[:, 0] < 0) * _student(short[:, 0] ** 2))[:, None]
         equations.add(columns, short[:, None, 1:], short[:, :1])
 
-        landing, leaving = self.velocities[self.bounces, -1], self.velocities[self.bounces + 1, 0]
-        errors, jacobians = bounce_errors(landing, leaving, self.sport.ball)
+        errors, jacobians = self._bounce_errors()
         weight = _student(errors**2)
         equations.add(columns[self.bounces], jacobians * weight[..., None], errors * weight)
 
@@ -206,6 +207,20 @@ class _Fit:
         jacobian = np.diff(np.eye(2 * PER_EVENT)[LOG_GRAVITY::PER_EVENT], axis=0) / LOG_GRAVITY_STEP_SD
         equations.add(columns[self.joins], jacobian * _student(change**2)[..., None], change * _student(change**2))
         return equations
+
+    def _bounce_errors(self) -> tuple[Floats, Floats]:
+        return bounce_errors(self.velocities[self.bounces, -1], self.velocities[self.bounces + 1, 0], self.sport.ball)
+
+    def _doubtful_bounces(self, fits: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The events that may be strokes in mid-air, taken for bounces. `fits` is by flight.
+
+        Pinned to the floor, such a stroke lies far behind its player, or kicks the ball as no floor does.
+        """
+        outside_m = (np.abs(self.values[:, PLACE]) - self.sport.corners[2])[:, :2].max(axis=1)
+        doubtful = self.is_bounce & (outside_m > FAR_OUT * max(self.sport.width_m, self.sport.length_m))
+        kicks = np.abs(self._bounce_errors()[0]).max(axis=1) > MAX_ODDNESS
+        doubtful[self.starts[self.bounces] + 1] |= kicks & fits[self.bounces] & fits[self.bounces + 1]
+        return doubtful
 
     def _whitened(self, misses: Floats) -> Floats:
         return (self.whitening @ misses[..., None]).reshape(len(self.starts), -1)
@@ -238,6 +253,9 @@ class _Fit:
         oddest = np.maximum(oddness[starts].max(axis=1), oddness[starts + 1, :3].max(axis=1))
         fits = (near >= LEAST_NEAR * self.used.sum(axis=1)) & (oddest < MAX_ODDNESS)
         fits &= self.noise_px < 1.5 * NOISE[1] * self.height
+        if not self.sport.rules:  # which would otherwise tell a stroke from a bounce
+            doubtful = self._doubtful_bounces(fits)
+            fits &= ~doubtful[starts] & ~doubtful[starts + 1]
 
         def by_event(values: NDArray, blank: float = np.nan) -> NDArray:
             spread = np.full((len(self.values), *values.shape[1:]), blank, values.dtype)

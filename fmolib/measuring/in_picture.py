@@ -10,6 +10,7 @@ from fmolib.measuring.sightings import Sightings
 from fmolib.streaks import Floats
 
 REACH_S, LEAST_NEIGHBOURS = 0.12, 3  # a parabola is fitted to the points this near, and at least this many a side
+MAX_NEIGHBOURS = 120  # a side; it bounds the memory that a high-speed camera's track takes
 USUAL_ACCELERATION = 10.0  # picture heights a second squared; it keeps the parabola through a few points plausible
 NOISE, STRAY = 0.002, 0.012  # in picture heights
 
@@ -19,7 +20,7 @@ def local_motion(seen: Sightings, times: Floats, spans: Floats, height: int) -> 
 
     Also how far the worst of those lies from the parabola. Both are NaN where a span holds under two sightings.
     """
-    reach = max(round(REACH_S / seen.step_s), LEAST_NEIGHBOURS)
+    reach = min(max(round(REACH_S / seen.step_s), LEAST_NEIGHBOURS), MAX_NEIGHBOURS)
     first, stop = np.searchsorted(seen.times, spans.T)
     start = np.maximum(np.minimum(np.searchsorted(seen.times, times) - reach, stop - 2 * reach - 1), first)
     near = start[:, None] + np.arange(2 * reach + 1)

@@ -31,6 +31,7 @@ class Estimates:
         places, place_covariances: (N, 3) and (N, 3, 3), in metres.
         speeds, speed_sds: (N, nodes) in km/h.
         odd_gravity: Where the ball falls as it cannot at this frame rate: the share of 9.81 at which it seems to.
+        fits: Whether a ball could have made the flight, at the stated frame rate or at another.
         evidence: How well the path explains the sightings, as log odds.
         sped_up: Whether the speeds are those of a clip filmed at 25 fps and played at 30.
     """
@@ -42,6 +43,7 @@ class Estimates:
     speed_sds: Floats
     over_net_m: Floats
     odd_gravity: Floats
+    fits: NDArray[np.bool_]
     evidence: float
     max_speed_sd: float
     sped_up: bool
@@ -81,6 +83,8 @@ def estimate(events: list[Event], seen: Sightings, view: View, pose_sd_px: float
     blamed = odd if odd.sum() >= timed.sum() else binary_opening(odd, [1, 1])
     odd_gravity = np.where(blamed, np.exp(free.values[:, LOG_GRAVITY]), np.nan)
     shown = np.where(timed & (path.sightings >= LEAST_POINTS), 1.0, np.nan)
+    if not view.court.rules:  # any ball is allowed, so an unsure launch may be a shuttle's that drag then slows
+        shown[path.speed_sds[:, 0] > view.court.ball.max_speed_sd * path.speeds[:, 0]] = np.nan
     unit = KM_PER_H / SPEED_UP if sped_up else KM_PER_H
     return Estimates(
         np.maximum.accumulate(np.where(placed, values[:, TIME], [event.time_s for event in events])),
@@ -90,6 +94,7 @@ def estimate(events: list[Event], seen: Sightings, view: View, pose_sd_px: float
         unit * np.hypot(path.speed_sds, sped_up * SPEED_UP_SD * path.speeds),
         path.over_net_m * shown,
         odd_gravity,
+        timed | blamed,
         path.evidence,
         view.court.ball.max_speed_sd,
         sped_up,

@@ -1,8 +1,9 @@
 """A track's hits, bounces, shots, rallies and speeds, as tables that can show themselves."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from fmolib.measuring import tables
 from fmolib.measuring.court import View, views_of
 from fmolib.measuring.explaining import Account, Venue, account_of, has_play, likeliest
 from fmolib.measuring.finding import Backdrop, backdrop_of, checked_views, find_view
-from fmolib.measuring.scale import Stick, scale_of
+from fmolib.measuring.scale import LEAST_POINTS, Stick, scale_of
 from fmolib.measuring.sightings import cut_frames, each_ball, main_shot, stretches
 from fmolib.measuring.sports import Sport, sport_of
 from fmolib.measuring.tables import as_table
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 Court = str | tuple[float, float]
 Corners = Sequence[Point] | Floats | None
+FIGURE_SUFFIXES = ".png", ".jpg", ".jpeg", ".svg", ".pdf"
+LEAST_FITTING = 0.5  # of the flights; if fewer fit the court, something is wrong with it
 ODD_G_SHARE = 0.3  # a metre stick's g that is off by this share has a cause
 
 
@@ -62,18 +65,26 @@ class Measures:
     def __repr__(self) -> str:
         kinds = self.events.kind
         parts = [f"hits: {sum(kinds == 'hit')}, bounces: {sum(kinds == 'bounce')}, rallies: {len(self.rallies)}"]
-        both = pd.concat([table[["km_per_h", "px_per_s"]] for table in (self.speeds, self.events)]).max()
-        if pd.notna(both.km_per_h):
-            parts.append(f"top speed {both.km_per_h:.1f} km/h")
-        elif pd.notna(both.px_per_s):
-            parts.append(f"top speed {both.px_per_s:.0f} px/s")
+        parts += self._top_speed()
         if self.view:
             parts.append(f"km/h for {self.shots.km_per_h.count()} of {len(self.shots)} shots")
         if len(self.flights):
-            best = self.flights.loc[self.flights.gravity_error.idxmin()]
+            best = self.flights.loc[(self.flights.gravity_error / self.flights.gravity_m_per_s2).idxmin()]
             parts.append(f"free flights: {len(self.flights)}")
             parts.append(f"surest g {best.gravity_m_per_s2:.2f} +- {best.gravity_error:.2f} m/s2")
         return ". ".join([", ".join(parts), *(note.removesuffix(".") for note in self.notes)])
+
+    def _top_speed(self) -> list[str]:
+        """In the best unit that the tables have. Empty if they have no speed."""
+        both = pd.concat(
+            [table[[*tables.SPEED, "px_per_s"]] for table in (self.speeds, self.events)], ignore_index=True
+        )
+        if both.km_per_h.count():
+            fastest = both.loc[both.km_per_h.idxmax()]
+            return [f"top speed {fastest.km_per_h:.1f} km/h (+- {fastest.km_per_h_error:.1f})"]
+        if "x_m" in self.speeds and self.speeds.vx_m_per_s.count():
+            return [f"top speed {np.hypot(self.speeds.vx_m_per_s, self.speeds.vy_m_per_s).max():.2f} m/s"]
+        return [f"top speed {both.px_per_s.max():.0f} px/s"] if both.px_per_s.count() else []
 
     def save(
         self,
@@ -86,7 +97,7 @@ class Measures:
         flights: PathLike | None = None,
         lines: PathLike | None = None,
     ) -> None:
-        """Write tables as CSV, and the figures of `plot` and `plot_lines` as PNG."""
+        """Write tables as CSV, and the figures of `plot` and `plot_lines` as PNG, or as a name's suffix says."""
         check_targets(events, speeds, plot, shots, rallies, flights, lines, inputs=self.inputs)
         figures = [(path, draw()) for path, draw in ((plot, self.plot), (lines, self.plot_lines)) if path]
         paths = events, speeds, shots, rallies, flights
@@ -96,7 +107,8 @@ class Measures:
                     table.to_csv(scratch, index=False, lineterminator="\n")
         for path, figure in figures:
             with replacing(path) as scratch:
-                figure.savefig(scratch, format="png")
+                suffix = Path(path).suffix.lower()
+                figure.savefig(scratch, format=suffix[1:] if suffix in FIGURE_SUFFIXES else "png")
 
     def plot(self) -> "Figure":
         """Speed against time, beside the map of landings if there is a court. With a scale, the motion in metres."""
@@ -128,17 +140,21 @@ class Measures:
 
 def check_request(size: Size, court: Court | None, corners: Corners, scale: Stick | None) -> list[View]:
     """Refuse what cannot be measured, before any long work. Returns the views that the corners allow."""
-    corners = () if corners is None else corners
+    has_corners = corners is not None and not (isinstance(corners, Sized) and len(corners) == 0)
     if scale is not None:
-        if court is not None or len(corners):
+        if court is not None or has_corners:
             raise InputError("give a court or a scale, not both")
         scale_of(scale, size)
     if court is None:
-        if len(corners):
+        if has_corners:
             raise InputError("corners need a court, such as tennis")
         return []
     sport = sport_of(court)
-    return views_of(sport, corners, size) if len(corners) or not sport.rules else []
+    if corners is not None and has_corners:
+        return views_of(sport, corners, size)
+    if not sport.rules:
+        raise InputError(f"a {sport.width_m:g}x{sport.length_m:g} court has no lines to look for; give its corners")
+    return []
 
 
 def measure(
@@ -175,7 +191,7 @@ def measure(
     speeds = pd.concat([pd.DataFrame(), *(part for each in (account, *rest) for part in each.speeds)])
     flights = as_table([row for each in (account, *rest) for row in each.flights], tables.FLIGHT_COLUMNS)
     notes = _court_notes(sport, view, account, has_pictures=bool(sport and not view and stills))
-    notes += _camera_notes(shots, venue) + _gravity_notes(account, flights)
+    notes += _camera_notes(shots, venue) + (_scale_notes(flights) if venue.scale else _rate_notes(account))
     return Measures(
         as_table(speeds, tables.SPEED_COLUMNS + (tables.SCALE_COLUMNS if venue.scale else ()), frame=int),
         as_table(events, tables.EVENT_COLUMNS, rally="Int64", shot="Int64"),
@@ -192,10 +208,13 @@ def _court_notes(sport: Sport | None, view: View | None, account: Account, has_p
     if sport and not view:
         cause = f"No {sport.name} court was found" if has_pictures else "With no video, no court can be found"
         return [f"{cause}, so speeds are in pixels only; give its corners."]
-    flew = any(moment.event.flies for moment in account.moments)
-    if view and flew and not any(moment.placed for moment in account.moments):
-        return ["No flight fits this court; check its corners, and the frame rate."]
-    return []
+    if not view or not account.flight_count or account.fitted_count >= LEAST_FITTING * account.flight_count:
+        return []
+    if account.fitted_count:
+        few = f"Only {account.fitted_count} of {account.flight_count} flights fit this court, so trust none of them"
+    else:
+        few = "No flight fits this court"
+    return [f"{few}; check the sport, the corners and the frame rate."]
 
 
 def _camera_notes(shots: list[tables.Row], venue: Venue) -> list[str]:
@@ -205,7 +224,7 @@ def _camera_notes(shots: list[tables.Row], venue: Venue) -> list[str]:
     return []
 
 
-def _gravity_notes(account: Account, flights: pd.DataFrame) -> list[str]:
+def _rate_notes(account: Account) -> list[str]:
     if account.sped_up:
         return [
             "The frame rate may be wrong: the whole clip falls as if filmed at 25 fps and played at 30 (or 50 at 60), "
@@ -215,9 +234,21 @@ def _gravity_notes(account: Account, flights: pd.DataFrame) -> list[str]:
         starts, ends, shares = np.transpose(account.odd_gravity)
         speed_up = np.median(shares) ** -0.5
         return [
-            f"The frame rate may be wrong: between {max(starts.min(), 0):.1f} and {ends.max():.1f} s, the ball "
-            f"falls as if filmed at {speed_up:.2g} times the stated rate. Those flights get no km/h."
+            f"The frame rate may be wrong, or the court's size: between {max(starts.min(), 0):.1f} and "
+            f"{ends.max():.1f} s, the ball falls as if filmed at {speed_up:.2g} times the stated rate. "
+            "Those flights get no km/h."
+        ]
+    return []
+
+
+def _scale_notes(flights: pd.DataFrame) -> list[str]:
+    if flights.empty:
+        return [
+            f"No free flight was found, so there is no g: it takes {LEAST_POINTS} sightings on one falling parabola."
         ]
     if (abs(flights.gravity_m_per_s2 / GRAVITY - 1) > ODD_G_SHARE + 2 * flights.gravity_error / GRAVITY).any():
-        return [f"A flight's g is far from {GRAVITY}: the frame rate may be wrong, or the stick at another distance."]
+        return [
+            f"A flight's g is far from {GRAVITY}: the frame rate may be wrong, or the stick's length in metres, "
+            "or the stick is nearer or farther than the ball."
+        ]
     return []

@@ -63,6 +63,7 @@ def free_flights(seen: Sightings, events: list[Event], scale: Scale, height: int
         sideways, gravity = 2 * half_acceleration * (1, -1)
         noise_sd = 2 * math.sqrt(inverse[2, 2] * (misses[:, 1] ** 2).sum() / (len(part) - 3))
         if abs(sideways) < MAX_SIDEWAYS * gravity and noise_sd < MAX_GRAVITY_SD * gravity:
+            lost_to_tilt = math.hypot(sideways, gravity) - gravity  # if the camera leans, part of g pulls sideways
             yield {
                 "track": part.tracks[0],
                 "start_frame": part.frames[0],
@@ -72,7 +73,7 @@ def free_flights(seen: Sightings, events: list[Event], scale: Scale, height: int
                 "vx_m_per_s": velocity[0],
                 "vy_m_per_s": velocity[1],
                 "gravity_m_per_s2": gravity,
-                "gravity_error": math.hypot(noise_sd, scale.sd * gravity),
+                "gravity_error": math.hypot(noise_sd, scale.sd * gravity, lost_to_tilt),
             }
 
 

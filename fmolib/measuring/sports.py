@@ -219,6 +219,7 @@ VOLLEYBALL = Sport(
     serve=Stroke(height_m=Usual(2.7, 0.5), from_net_m=Usual(9.0, 1.0)),
     rules=Rules(bounces=0, touches=3),
 )
+SPORTS = TENNIS, BADMINTON, TABLE_TENNIS, PICKLEBALL, VOLLEYBALL
 COURTS = {
     "tennis": TENNIS,
     "tennis-doubles": replace(TENNIS, width_m=10.97),
@@ -239,6 +240,7 @@ def sport_of(court: str | tuple[float, float]) -> Sport:
     except (TypeError, ValueError):
         width = length = 0
     if not (0 < width < 1000 and 0 < length < 1000):
-        raise InputError(f"court must be one of {', '.join(COURTS)}, or metres such as 9x18; got {court!r}")
+        got = " ".join(repr(court).split())  # an array, as when the corners come first, prints on many lines
+        raise InputError(f"court must be one of {', '.join(COURTS)}, or metres such as 9x18; got {got}")
     anywhere = Stroke(height_m=Usual(1.5, 1.0), from_net_m=Usual(0.0, length))
     return Sport("", width, length, tuple(_outline(width, length, 0)), 0.0, BallModel(), anywhere, anywhere)

@@ -56,9 +56,7 @@ def play_rows(
             verdict = call_shot(shot, view.court, played_on=at + 2 < len(parts)) if view else None
             if shot[0].kind in STROKES:
                 numbers["shot"] = len(shots) + 1
-                shots.append(
-                    _shot_row(shot, sport, view) | numbers | {"call": verdict, "end_s": following[0].event.time_s}
-                )
+                shots.append(_shot_row(shot, sport, view, verdict) | numbers | {"end_s": following[0].event.time_s})
             events += [row | numbers for row in event_rows(shot)]
         if has_strokes:
             rallies.append(_rally_row(rally, shots[first_shot:]) | numbers)
@@ -87,16 +85,18 @@ def _where(bounce: TimedEvent) -> Row:
     return dict(zip(LANDING, (*bounce.place[:2], bounce.call.inside_m, bounce.call.margin_m, bounce.call.call or None)))
 
 
-def _shot_row(shot: list[TimedEvent], sport: Sport | None, view: View | None) -> Row:
+def _shot_row(shot: list[TimedEvent], sport: Sport | None, view: View | None, verdict: str | None) -> Row:
     stroke, landing = shot[0], landing_of(shot, sport)
     row = _when_and_how_fast(stroke) | {"serve": stroke.kind == "serve"}
     if view and view.court.rules:
         row["court_end"] = view.end_name(stroke.event.end)
         heights = (moment.over_net_m - view.court.net_m for moment in shot if not math.isnan(moment.over_net_m))
-        row["over_net_m"] = next(heights, math.nan)
+        height = next(heights, math.nan)
+        if height > 0 or verdict == "net":  # a ball that flew on did not pass through the net, whatever the fit says
+            row["over_net_m"] = height
     if landing:
         row |= {"landing_frame": landing.frame, "landing_s": landing.event.time_s} | _where(landing)
-    return row
+    return row | {"call": verdict}
 
 
 def _rally_row(rally: list[TimedEvent], shots: list[Row]) -> Row:
