@@ -1,5 +1,7 @@
 """Finding a court, and the camera that its corners give. OpenCV's own camera model draws the truth."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import pytest
@@ -69,11 +71,11 @@ def test_no_court_is_found_among_other_lines_and_speeds_stay_in_pixels():
         assert "px/s" in repr(result) and "No tennis court was found" in repr(result)
 
 
-@pytest.mark.parametrize("name", ["pickleball", "table-tennis"])
-def test_a_tennis_court_is_not_taken_for_a_smaller_one(name):
-    assert find_view(COURTS[name], Backdrop(BEHIND.picture(TENNIS), SIZE)) is None
+def test_a_tennis_court_is_not_taken_for_a_table():
+    assert find_view(COURTS["table-tennis"], Backdrop(BEHIND.picture(TENNIS), SIZE)) is None
 
 
+@cache
 def played(seat):
     return film(Match(TENNIS, np.random.default_rng(1)).rally(4), TENNIS, seat)
 

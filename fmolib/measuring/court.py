@@ -5,6 +5,7 @@ x runs toward the second corner, and y away from the first two.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -108,7 +109,11 @@ def views_of(court: Sport, corners: Sequence[Point] | Floats, size: Size) -> lis
 
 
 def _both_ways(court: Sport, pixels: Floats, size: Size) -> list[View]:
-    return [View(court, np.roll(pixels, turn, axis=0), size) for turn in (0, -1)]
+    corners = [(x, y) for x, y in pixels.tolist()]
+    return [_view(court, tuple(corners[turn:] + corners[:turn]), (size[0], size[1])) for turn in (0, 1)]
+
+
+_view = lru_cache(maxsize=16)(View)  # the same corners are checked before tracking, and used after it
 
 
 def rough_camera(floor: Floats, pixels: Floats, size: Size, bend: float = 0.0) -> Projection:

@@ -60,7 +60,7 @@ class Measures:
     @property
     def corners(self) -> Floats | None:
         """(4, 2) pixels: one baseline's ends, then on round the court. None with no court."""
-        return self.view.corners if self.view else None
+        return self.view.corners.copy() if self.view else None
 
     def __repr__(self) -> str:
         kinds = self.events.kind
