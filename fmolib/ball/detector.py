@@ -1,6 +1,5 @@
 """The default detector: StreakNet on windows of frames, at two scales."""
 
-import cmath
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -13,6 +12,7 @@ from torch import Tensor
 from fmolib.ball.merging import distinct
 from fmolib.ball.outlines import lengthened, outlined
 from fmolib.ball.preparing import distinct_pictures
+from fmolib.ball.skipping import Part, moving_part, whole
 from fmolib.ball.steadying import Steadied, steadied
 from fmolib.ball.streaknet import StreakNet, pack
 from fmolib.ball.windows import Window, windows
@@ -20,7 +20,7 @@ from fmolib.networks.devices import choose_device
 from fmolib.networks.tuning import tuned
 from fmolib.networks.weights import Model
 from fmolib.networks.workers import Runner, in_batches, uploaded
-from fmolib.streaks import Detections, Pixels, Size, Streak, rescale
+from fmolib.streaks import Detections, Floats, Pixels, Size, Streak, rescale
 from fmolib.video import Frame
 from fmolib.video.motion import halved
 
@@ -59,28 +59,35 @@ class StreakFinder:
         packed = [[pack(*view.planes) for view in window] for window in views]
         shrunk = [[pack(*(halved(halved(plane)) for plane in view.planes)) for view in window] for window in views]
         # Both scales are started before either is read, since reading waits for the device.
-        fine, coarse = self._look(packed, FINE_LOOKS), self._look(shrunk, COARSE_LOOKS)
+        fine, coarse = moving_part(np.array(packed)), whole(np.array(shrunk))
+        looks = self._look(fine, FINE_LOOKS), self._look(coarse, COARSE_LOOKS)
         size = batch[0].pictures[0].size
-        small, large = _found(*fine, packed, size, 0), _found(*coarse, shrunk, size, LEAST_COARSE_RADIUS)
+        small, large = _found(*looks[0], fine, size, 0), _found(*looks[1], coarse, size, LEAST_COARSE_RADIUS)
         return list(chain.from_iterable(map(_detections, batch, views, packed, small, large)))
 
-    def _look(self, packed: list[list[Pixels]], looks: int) -> tuple[Tensor, Tensor]:
-        spots, described = self.network(uploaded(torch.from_numpy(np.array(packed)), self.device), looks)
-        described[:, 0].sigmoid_()
-        described[:, 7].exp_()
-        return spots, described
+    def _look(self, part: Part, looks: int) -> tuple[Tensor, Tensor]:
+        return self.network(uploaded(torch.from_numpy(part.packed), self.device), looks)
 
 
-def _found(
-    spots: Tensor, described: Tensor, packed: list[list[Pixels]], size: Size, least_radius: float
-) -> list[BySlot]:
+def _found(spots: Tensor, looks: Tensor, part: Part, size: Size, least_radius: float) -> list[BySlot]:
     """The streaks in each window of a batch."""
-    found: list[BySlot] = [[[] for _ in window] for window in packed]
-    height, width = packed[0][0].shape[:2]
-    for (window, slot), row in zip(spots[:, :2].tolist(), described.tolist()):
-        if row[0] >= LEAST_SCORE and row[7] >= least_radius:
-            found[window][slot].append(_streak(row, (2 * width, 2 * height), size))
+    (window, slot, row, column), described = spots.cpu().numpy().T, looks.cpu().numpy().astype(float)
+    scores, radii = (1 + np.tanh(described[:, 0] / 2)) / 2, np.exp(described[:, 7])
+    paths = rescale(_paths(described) + part.skipped_px(row, column)[:, None], part.size, size)
+    zoom = math.sqrt(math.prod(size) / math.prod(part.size))
+    found: list[BySlot] = [[[] for _ in pictures] for pictures in part.packed]
+    for at in np.flatnonzero((scores >= LEAST_SCORE) & (radii >= least_radius)):
+        start, middle, end = map(tuple, paths[at].tolist())
+        found[window[at]][slot[at]].append(Streak(start, middle, end, zoom * radii.item(at), scores.item(at)))
     return found
+
+
+def _paths(described: Floats) -> Floats:
+    """(N, 3, 2): the start, middle and end of each streak that `StreakNet.look` described."""
+    centre, doubled, bend = described[:, 1:7].copy().view(complex).T
+    half = np.abs(doubled) / 2 * np.exp(0.5j * np.angle(doubled))
+    points = np.column_stack([centre - bend - half, centre, centre - bend + half])
+    return np.stack([points.real, points.imag], axis=-1)
 
 
 def _detections(
@@ -94,14 +101,3 @@ def _detections(
         streaks = [views[slot].as_filmed(streak, picture.size) for streak in distinct(small, large)]
         (frame, time_s), *repeats = picture.shown
         yield Detections(frame, time_s, streaks, picture.cut, picture.clock_s, repeats, picture.planes, picture.camera)
-
-
-def _streak(row: list[float], working_size: Size, size: Size) -> Streak:
-    """One row of `StreakNet.look`, in source pixels."""
-    score, x, y, cosine, sine, bend_x, bend_y, radius = row
-    half = cmath.rect(math.hypot(cosine, sine) / 2, math.atan2(sine, cosine) / 2)
-    centre = complex(x, y)
-    chord = centre - complex(bend_x, bend_y)
-    points = np.array([(z.real, z.imag) for z in (chord - half, centre, chord + half)])
-    start, middle, end = map(tuple, rescale(points, working_size, size).tolist())
-    return Streak(start, middle, end, radius * math.sqrt(math.prod(size) / math.prod(working_size)), score)

@@ -13,6 +13,7 @@ from fmolib.streaks import NO_MOTION, Floats, Pixels, Size, Streak, resized_homo
 from fmolib.video.motion import corner_shift
 
 JITTER = 0.002  # in picture widths; the network bears this little, and warping would blur the ball
+INTERPOLATIONS = cv2.INTER_LINEAR, cv2.INTER_NEAREST, cv2.INTER_NEAREST  # of Y, U and V; colour has no fine detail
 
 
 class Steadied(NamedTuple):
@@ -39,8 +40,8 @@ def _seen_through(warp: Floats, picture: PreparedFrame, fixed: PreparedFrame) ->
     if warp is NO_MOTION:
         return Steadied(picture.planes)
     planes = [plane.copy() for plane in fixed.planes]
-    for source, plane in zip(picture.planes, planes):
-        size, flags = _size(plane), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    for source, plane, interpolation in zip(picture.planes, planes, INTERPOLATIONS):
+        size, flags = _size(plane), interpolation | cv2.WARP_INVERSE_MAP
         cv2.warpPerspective(
             source, resized_homography(warp, picture.size, size), size, plane, flags, cv2.BORDER_TRANSPARENT
         )

@@ -19,11 +19,8 @@ PATCH = 20  # the side of a close look, in packed pixels
 
 def pack(luma: Pixels, blue: Pixels, red: Pixels) -> Pixels:
     """YUV 4:2:0 planes as one (H/2, W/2, 6) picture: each 2x2 block's four lumas, then its two chromas."""
-    packed = np.empty((*blue.shape, 6), np.uint8)
-    pairs = packed.view(np.uint16)  # copying two bytes at a time halves the work
-    pairs[..., 0], pairs[..., 1] = luma[0::2].view(np.uint16), luma[1::2].view(np.uint16)
-    packed[..., 4], packed[..., 5] = blue, red
-    return packed
+    lumas, chromas = luma.view(np.uint16), cv2.merge([blue, red]).view(np.uint16)  # two bytes at a time halves the work
+    return cv2.merge([lumas[0::2], lumas[1::2], chromas]).view(np.uint8)
 
 
 def pack_rgb(frames: Pixels) -> Pixels:
