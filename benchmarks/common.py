@@ -13,7 +13,8 @@ from fmolib.reproduction.report import markdown, provenance, write_report
 RESULTS = Path(__file__).parent / "results"
 # The default tracker's settings were chosen on these clips. The others are held out.
 CHOSEN_ON = {
-    *("football_broadcast_wide", "football_dribbling", "football_touchline", "table_tennis_tampere"),
+    *("football_broadcast_close", "football_broadcast_tiny", "football_broadcast_wide"),
+    *("football_dribbling", "football_touchline", "table_tennis_tampere"),
     *(
         "badminton_bangkok_04",
         "badminton_jakartared_11",

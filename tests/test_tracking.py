@@ -52,6 +52,15 @@ def test_a_cut_ends_a_track(tracker):
     assert [p.track for p in tracker(detections(throw, cut=20), SIZE)] == [1] * 20 + [2] * 25
 
 
+def test_a_jump_to_something_slow_starts_another_track_and_a_hit_does_not():
+    def tracks(after_a_second):
+        path = detections(lambda t: (100 + 200 * t, 600) if t < 1 else after_a_second(t - 1), seconds=1.4)
+        return {point.track for point in link(path, SIZE)}
+
+    assert tracks(lambda t: (500 + 200 * t, 450)) == {1, 2}
+    assert tracks(lambda t: (300 + 2000 * t, 600 - 1000 * t)) == {1}
+
+
 def test_the_kalman_update_matches_the_textbook_and_averages_noise():
     tracker, rng, errors = KalmanTracker(SIZE), np.random.default_rng(0), []
     for frame in range(200):

@@ -21,7 +21,6 @@ LEAST_GAP = 3  # frames; a shorter gap is bridged as well as it could be followe
 PATCH_SIDES = 48, 72, 112  # in the matcher's pixels; only a few, since each new shape compiles new kernels
 MAX_FOLLOW_S = 10.0  # past its last flight, unless the user named the ball
 SMOOTHING = 0.3  # how much of its radius and its look each sighting replaces
-CLICK_ODDS = 4.0  # the log odds that a click adds to a match, since it says that some ball is there
 CLICKED_RADII = np.geomspace(0.003, 0.1, 12)  # the sizes that are tried for a named ball, in picture heights
 
 
@@ -29,6 +28,22 @@ class Sighted(NamedTuple):
     logit: float
     position: complex
     radius: float
+
+
+class _Lead(NamedTuple):
+    """Where and when the ball was perhaps last seen."""
+
+    position: complex
+    velocity: complex
+    radius: float
+    clock_s: float
+
+    def after(self, match: Sighted, clock_s: float) -> "_Lead":
+        """A weak match changes the velocity only in part, so that a passing shoe does not carry the search away."""
+        velocity = (match.position - self.position) / (clock_s - self.clock_s)
+        if match.logit <= 0:
+            velocity = self.velocity + SMOOTHING * (velocity - self.velocity)
+        return _Lead(match.position, velocity, self.radius * (match.radius / self.radius) ** SMOOTHING, clock_s)
 
 
 class LookFollower:
@@ -84,17 +99,12 @@ class LookFollower:
         latest_s = min((node.moment.clock_s for node in seen), key=lambda clock_s: abs(clock_s - near.moment.clock_s))
         return Appearance(vector, latest_s, (replace(furthest.moment, nodes=[]), furthest.position))
 
-    def name(self, moment: Moment, pixel: Point, flight: list[Node]) -> Node:
-        """The ball at a pixel that the user gave.
-
-        It is a sure candidate there, or the ball of a nearby `flight`, or else whatever looks most like a ball.
-        """
+    def name(self, moment: Moment, pixel: Point) -> Node:
+        """The ball at a pixel that the user gave: a sure candidate there, or else whatever looks most like a ball."""
         position, noise = moment.position_of(pixel), self.settings.position_noise
         candidates = [node for node in moment.nodes if node.logit > 0 and node.covers(position, 2 * noise)]
         if candidates:
             node = max(candidates, key=lambda node: node.logit)
-        elif known := self._as_ball_of(flight, moment, position):
-            return known
         else:
             sizes = (self._as_ball(moment, position, radius) for radius in CLICKED_RADII)
             node = _add(moment, max(sizes, key=lambda match: match.logit))
@@ -119,48 +129,36 @@ class LookFollower:
         Weak matches steer the search, but count only if a sure one follows.
         """
         settings, found, weak = self.settings, list[Node](), list[tuple[Moment, Sighted]]()
-        position, radius, clock_s = last.position, last.radius, last.moment.clock_s
-        vector = appearance.vector
+        lead = _Lead(last.position, velocity, last.radius, last.moment.clock_s)
+        vector, doubt = appearance.vector, 0.0
         for moment in way:
             too_late = abs(moment.clock_s - appearance.clock_s) > MAX_FOLLOW_S and not named
             if too_late or abs(moment.clock_s - last.moment.clock_s) > settings.max_gap_s:
                 last.searched += (direction,)
                 break
-            # It may have kept its velocity, or have been stopped, and it wanders as in a random walk.
-            seconds = moment.clock_s - clock_s
-            spread = (
-                settings.spread(radius, FRAME_S, 0) * math.sqrt(max(abs(seconds) / FRAME_S, 1))
-                + abs(velocity * seconds) / 2
-            )
-            match = self._match(moment, position + velocity * seconds / 2, radius, spread, vector, appearance.elsewhere)
-            # The wider the search, the more places there are for a look-alike.
-            logit = match.logit - settings.sure_match - math.log(spread / settings.spread(radius, FRAME_S, 0))
-            logit -= settings.speck_penalty(radius)
-            if logit + settings.trust < 0 or not moment.shows(match.position):
+            match = self._search(moment, lead, vector, appearance)
+            if match.logit + settings.trust < 0 or not moment.shows(match.position):
                 continue
-            velocity, position, clock_s = (match.position - position) / seconds, match.position, moment.clock_s
-            radius *= (match.radius / radius) ** SMOOTHING
-            weak.append((moment, Sighted(logit + settings.trust, position, radius)))
-            if logit > 0:
+            lead = lead.after(match, moment.clock_s)
+            weak.append((moment, Sighted(match.logit + settings.trust, lead.position, lead.radius)))
+            doubt = max(doubt, -match.logit / 2)  # a weak match may have led the search to something else
+            if match.logit > doubt:
                 found += [_sighting(*each, appearance, named) for each in weak]
-                last, weak = found[-1], []
+                last, weak, doubt = found[-1], [], 0.0
                 # The light changes as it goes. Half of what is looked for stays the flight's own, or it would drift.
-                lately = (appearance.vector + self._summarise([(moment, position)], radius)) / 2
+                lately = (appearance.vector + self._summarise([(moment, lead.position)], lead.radius)) / 2
                 vector = vector + SMOOTHING * (lately - vector)
         return found
 
-    def _as_ball_of(self, flight: list[Node], moment: Moment, click: complex) -> Node | None:
-        """A flight shows the ball's size and look better than one frame, in which it may be half hidden."""
-        keys = [node for node in flight if node.moment.planes]
-        near = min(keys, key=lambda node: abs(node.moment.step - moment.step), default=None)
-        if not near or not (appearance := self.appearance_of(keys, near)):
-            return None
-        match = self._match(moment, click, near.radius, self.settings.spread(near.radius, 0, 0), appearance.vector)
-        if match.logit + CLICK_ODDS < 0 or abs(match.position - click) > match.radius + self.settings.position_noise:
-            return None
-        node = _sighting(moment, match, appearance, named=True)
-        node.verdict = math.inf
-        return node
+    def _search(self, moment: Moment, lead: _Lead, vector: Floats, appearance: Appearance) -> Sighted:
+        """The ball may have kept its velocity, or have been stopped, and it wanders as in a random walk."""
+        settings, seconds = self.settings, moment.clock_s - lead.clock_s
+        least_spread, half_way = settings.spread(lead.radius, FRAME_S, 0), lead.velocity * seconds / 2
+        spread = least_spread * math.sqrt(max(abs(seconds) / FRAME_S, 1)) + abs(half_way)
+        match = self._match(moment, lead.position + half_way, lead.radius, spread, vector, appearance.elsewhere)
+        width_cost = math.log(spread / least_spread)  # the wider the search, the more places for a look-alike
+        cost = settings.sure_match + width_cost + settings.speck_penalty(lead.radius)
+        return match._replace(logit=match.logit - cost)
 
     def _as_ball(self, moment: Moment, click: complex, radius: float) -> Sighted:
         """How well what lies under a click passes for a ball of about this radius."""

@@ -21,6 +21,7 @@ from fmolib.ball.nodes import FRAME_S, Node
 BEAM = 8  # how many older paths may be extended in each frame, beside the previous frame's
 MAX_BALLS = 4
 LEAST_TRAVEL = 0.05  # picture heights; a logo, or jitter about one, gets nowhere
+LEAST_KEPT_SPEED = 1 / 3  # after a leap; higher also ends a track where a ball is caught
 STUDENT = 1.5  # errors follow Student's t in two dimensions, with one degree of freedom: (1 + 2) / 2
 
 
@@ -135,18 +136,20 @@ def motion_cost(
     measured, frames = step / seconds, seconds / FRAME_S
     resize = settings.resize_cost * log(node.radius / previous.radius) ** 2 * node.moment.weight
     # A long streak says by itself that its ball is fast. A longer wait spreads the ball over a wider area.
-    typical_speed = settings.hit_speed + abs(node.axis) / FRAME_S
+    length, previous_length = abs(node.axis), abs(previous.axis)
+    typical_speed = settings.hit_speed + length / FRAME_S
     launch = min(STUDENT * log1p((abs(measured) / typical_speed) ** 2), settings.max_speed_cost) + log(max(frames, 1))
     if velocity is None:
         return launch + resize, measured
     expected = velocity * seconds
     miss = abs(step - expected)
-    if abs(previous.axis) > previous.radius:  # on a curve, the way out mirrors the way in about the streak
+    if previous_length > previous.radius:  # on a curve, the way out mirrors the way in about the streak
         miss = min(miss, abs(step - expected.conjugate() * previous.axis / previous.axis.conjugate()))
     spread = settings.spread(node.radius, seconds, abs(expected))
     flight = STUDENT * log1p((miss / spread) ** 2 / 2)
     # Clutter is seldom a long streak, and hardly ever twice running.
-    elongation = min(abs(each.axis) / (2 * each.radius + settings.position_noise) for each in (previous, node))
+    noise = settings.position_noise
+    elongation = min(length / (2 * node.radius + noise), previous_length / (2 * previous.radius + noise))
     hit = max(settings.hit_cost - settings.streak_gain * log1p(elongation), 0) + launch
     if flight < hit:
         return flight + resize, velocity + (measured - velocity) * min(frames, 1)  # a brief step is mostly noise
@@ -167,6 +170,22 @@ def between_leaps(chain: list[Node], settings: LinkerSettings) -> Iterator[list[
             run = []
         run.append(node)
     yield run
+
+
+def split_at_jumps(chain: list[Node], settings: LinkerSettings) -> list[list[Node]]:
+    """A ball that leaps flies on. Where the chain then moves far more slowly, it has jumped to something else."""
+    parts: list[list[Node]] = []
+    for run in between_leaps(chain, settings):
+        if parts and _flies_on(parts[-1][-1], run):
+            parts[-1] += run
+        else:
+            parts.append(run)
+    return parts
+
+
+def _flies_on(before: Node, run: list[Node]) -> bool:
+    """Whether a run keeps some of the speed of the leap that led to it. Two nodes are too few to tell."""
+    return len(run) < 3 or abs(run[0].velocity_to(run[2])) > LEAST_KEPT_SPEED * abs(before.velocity_to(run[0]))
 
 
 def _traced_back(path: _Path | None) -> list[list[Node]]:
