@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +11,8 @@ from tqdm import tqdm
 from typer import Option
 
 import fmolib
-from fmolib.api.outputs import claiming, numbered
+from fmolib.api.outputs import claiming, keeping_partial, numbered
+from fmolib.files import check_targets
 
 if TYPE_CHECKING:
     from fmolib.api.track import Track
@@ -104,13 +105,31 @@ def summarise(source: Path, what: str, *written: Path | None) -> None:
     print(f"{source}: {what}; wrote {' and '.join(str(path) for path in written if path)}")
 
 
-def finish(source: Path, result: "Track | Target", out: Path, video: Path | None) -> None:
+def run_and_save(
+    verb: str,
+    work: Callable[..., "Track | Target"],
+    source: Path,
+    out: Path | None,
+    video: Path | None,
+    *format: str,
+    suffix: str = ".csv",
+    model: str | None = None,
+) -> None:
+    """Check the outputs, call `work(progress=...)`, save its result in `format`, and draw it if `video` is named."""
+    from fmolib.video import Video
+
+    planned = out or new_name(source, verb, suffix)
+    check_targets(planned, video, inputs=[*Video(source).files, model])
+    with reporting_interrupts(), progress_bar(f"{verb}ing") as progress, keeping_partial(planned, *format):
+        result = work(progress=progress)
+    with final_name(out, source, verb, suffix) as saved:
+        result.save(saved, *format)
     if video:
         with reporting_interrupts(), progress_bar("drawing") as progress:
             try:
                 result.render(video, progress)
             except KeyboardInterrupt:
                 raise fmolib.Interrupted(
-                    f"{video}: interrupted, so not written; the track is in {out}", result
+                    f"{video}: interrupted, so not written; the track is in {saved}", result
                 ) from None
-    summarise(source, f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", out, video)
+    summarise(source, f"{result!r}, at {len(result.frames) / result.seconds:.0f} fps", saved, video)

@@ -1,24 +1,13 @@
 """`fmo follow`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import fmolib
-from fmolib.api.outputs import keeping_partial
-from fmolib.cli.common import (
-    End,
-    Overlay,
-    Start,
-    final_name,
-    finish,
-    new_name,
-    parse_numbers,
-    progress_bar,
-    reporting_interrupts,
-)
-from fmolib.files import check_targets
+from fmolib.cli.common import End, Overlay, Start, parse_numbers, run_and_save
 
 
 def follow(
@@ -33,12 +22,5 @@ def follow(
     end: End = None,
 ) -> None:
     """Follow any one object that moves less than its own size between frames."""
-    from fmolib.video import Video
-
-    numbers, planned = parse_numbers("box", box, 4), out or new_name(source, "follow", ".csv")
-    check_targets(planned, video, inputs=Video(source).files)
-    with reporting_interrupts(), progress_bar("following") as progress, keeping_partial(planned):
-        result = fmolib.follow(source, numbers, variant, start=start, end=end, progress=progress)
-    with final_name(out, source, "follow", ".csv") as saved:
-        result.save(saved)
-    finish(source, result, saved, video)
+    work = partial(fmolib.follow, source, parse_numbers("box", box, 4), variant, start=start, end=end)
+    run_and_save("follow", work, source, out, video)

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,24 +11,7 @@ import typer
 from typer import Argument, Option
 
 import fmolib
-from fmolib.api.outputs import keeping_partial
-from fmolib.cli.common import (
-    At,
-    Device,
-    End,
-    Fps,
-    Overlay,
-    Region,
-    Start,
-    Weights,
-    final_name,
-    finish,
-    new_name,
-    parse_choice,
-    progress_bar,
-    reporting_interrupts,
-)
-from fmolib.files import check_targets
+from fmolib.cli.common import At, Device, End, Fps, Overlay, Region, Start, Weights, parse_choice, run_and_save
 
 
 def track(
@@ -48,7 +32,6 @@ def track(
 ) -> None:
     """Follow the balls in one video or many."""
     from fmolib.formats import suffix_of
-    from fmolib.video import Video
 
     suffix = suffix_of(format)
     options: dict[str, Any] = {
@@ -68,14 +51,8 @@ def track(
         return _track_many(sources, out_dir, format, scheduler, options)
     if len(sources) > 1 or scheduler:
         raise fmolib.InputError("several videos, or a scheduler, need --out-dir")
-    source = sources[0]
-    planned = out or new_name(source, "track", suffix)
-    check_targets(planned, video, inputs=[*Video(source).files, model])
-    with reporting_interrupts(), progress_bar("tracking") as progress, keeping_partial(planned, format):
-        result = fmolib.track(source, progress=progress, **options)
-    with final_name(out, source, "track", suffix) as saved:
-        result.save(saved, format)
-    finish(source, result, saved, video)
+    work = partial(fmolib.track, sources[0], **options)
+    run_and_save("track", work, sources[0], out, video, format, suffix=suffix, model=model)
 
 
 def _track_many(
