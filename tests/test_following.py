@@ -11,6 +11,7 @@ import fmolib
 from fmolib.following import scores
 from fmolib.following.cues import edges
 from fmolib.following.features import describe
+from fmolib.following.follower import Follower
 from fmolib.following.geometry import hough
 from fmolib.following.graph_cut import cheapest_labels
 from fmolib.following.poses import Pose, Scene
@@ -80,23 +81,22 @@ def test_every_variant_follows_a_drifting_object(variant):
     assert scores.overlaps(fmolib.follow(frames, truth[0], variant).boxes, truth).min() > 0.6
 
 
-@pytest.mark.parametrize("variant", ["ms-rot", "default"])
+@pytest.mark.parametrize("variant", ["ms-rot", "long-term", "default"])
 def test_turn_and_growth_are_measured(variant):
     frames, truth = Drift(seed=5, frames=40, degrees=150, growth=1.4).clip()
     last = fmolib.follow(frames, truth[0], variant).sightings[-1].pose
     assert last.angle == pytest.approx(150, abs=12) and last.width / truth[0, 2] == pytest.approx(1.4, rel=0.12)
 
 
-@pytest.mark.parametrize(("degrees", "view_angles"), [(0, [0]), (150, [0, 25, 50, 75])])
-def test_long_term_holds_a_turning_object_with_a_new_view_every_25_degrees(degrees, view_angles):
-    """It reports the angle of the view in use, and does not measure the turn: it counts only about half of it."""
+@pytest.mark.parametrize("degrees", [0, 150])
+def test_long_term_holds_a_turning_object_and_keeps_a_detector_for_each_new_view(degrees):
     frames, truth = Drift(seed=5, frames=50, degrees=degrees).clip()
-    target = fmolib.follow(frames, truth[0], "long-term")
-    angles = [angle for angle, _ in itertools.groupby(target.table.angle)]
-    assert angles == pytest.approx(view_angles, abs=3) and set(target.table.state) == {"visible"}
-    offsets = target.boxes - truth
-    assert np.hypot(*(offsets[:, :2] + offsets[:, 2:] / 2).T).max() < 5.5  # pixels; the object is 48 by 30
-    assert scores.overlaps(target.boxes, truth).min() > 0.5
+    follower = Follower(frames[0], truth[0], "long-term")
+    sightings = [follower.update(frame) for frame in frames[1:]]
+    boxes = np.array([each.pose.box for each in sightings])
+    assert {each.state for each in sightings} == {"visible"} and scores.overlaps(boxes, truth[1:]).min() > 0.6
+    angles = [view.shape.angle for view in (follower.views.first, *follower.views.earlier)]
+    assert len(angles) == (3 if degrees else 1) and (np.diff(angles) >= 25).all()
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,35 @@ def test_a_hidden_object_is_absent_and_is_found_again(variant):
     target = fmolib.follow(frames, truth[0], variant)
     assert target.table.state[30] == "fully occluded" and np.isnan(target.boxes[30]).all()
     assert scores.overlaps(target.boxes, truth)[48:].min() > 0.6
+
+
+@pytest.mark.parametrize("variant", ["long-term", "default"])
+def test_an_object_that_fades_into_the_court_is_not_visible_and_is_found_when_it_returns_elsewhere(variant):
+    """Nothing covers the box, and the change is slow, so a detector that learns is sure of the bare court."""
+    frames, truth = Drift(seed=4, frames=40).clip()
+    court = np.median(frames[::4], axis=0)
+    fading = [(court + share * (frames[0] - court)).astype(np.uint8) for share in np.linspace(1, -0.5, 30).clip(0)]
+    target = fmolib.follow([*fading, *frames[25:]], truth[0], variant)
+    assert set(target.table.state[:5]) == {"visible"} and "visible" not in set(target.table.state[20:30])
+    assert target.table.score[20:30].max() < 0.5
+    assert set(target.table.state[-5:]) == {"visible"} and scores.overlaps(target.boxes[-5:], truth[-5:]).min() > 0.6
+
+
+def test_starts_are_spread_over_the_frames_that_show_the_target_with_boxes_a_little_off():
+    truth = np.tile([100.0, 50, 40, 20], (40, 1))
+    truth[5:15] = np.nan
+    firsts, boxes = zip(*following.nudged_starts(truth, seed=1))
+    overlaps = scores.overlaps(np.array(boxes), truth[list(firsts)])
+    assert firsts == (0, 20, 30) and overlaps.min() > 0.6 and overlaps.max() < 0.99
+    assert np.array_equal(boxes, [box for _, box in following.nudged_starts(truth, seed=1)])
+
+
+def test_from_many_starts_the_default_is_seldom_visible_and_wrong_but_a_plain_detector_is():
+    sequences = [following.Sequence(*Drift(seed=3, frames=60, pillar_px=90).clip())]
+    plain, default = (following.from_many_starts(sequences, variant) for variant in ("plain", "default"))
+    # The truth calls the object absent once it is half hidden, so a few boxes at the pillar's edge count as wrong.
+    assert plain["visible boxes that are wrong (%)"] > 50 and default["visible boxes that are wrong (%)"] < 8
+    assert default["hits called visible (%)"] > 80 and default["F1"] > plain["F1"] + 0.2
 
 
 @given(seeds, st.sampled_from(["ms-rot-em", "long-term", "default"]))

@@ -1,9 +1,12 @@
 """The default's detector: a correlation filter, which changes slowly, plus an SVM, which learns at once."""
 
+import numpy as np
+
 from fmolib.following.correlation import FilterDetector
 from fmolib.following.detector import Detector
 from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import SvmDetector
+from fmolib.streaks import Floats
 
 SVM_SHARE = 0.6
 SVM_RANGE = 1.6  # how far its scores rise from -1 on background to the target
@@ -28,18 +31,24 @@ class BlendedDetector(Detector):
         self.slope, self.offset = SLOPE, -SLOPE * EVEN_ODDS
 
     def learn(self, scene: Scene, pose: Pose) -> None:
-        """The slow one learns less often. Each is scaled to give 0 on background, and its share of 1 on the target."""
+        """The slow one learns less often. Each is scaled to give 0 on background, and 1 on the target."""
         self._svm.learn(scene, pose)
         if self._frames % FILTER_EVERY == 0:
             self._filter.learn(scene, pose)
+        svm = _as_vector(self._svm.weights, self._svm.bias + 1) / SVM_RANGE
+        slow = _as_vector(self._filter.weights, self._filter.bias) / max(self._filter.usual_score, 1e-6)
+        blend = _mixed(slow, svm, SVM_SHARE)
+        if not self._frames:
+            self._first = blend
         self._frames += 1
-        gain, svm_gain = (1 - SVM_SHARE) / max(self._filter.usual_score, 1e-6), SVM_SHARE / SVM_RANGE
-        self.weights = gain * self._filter.weights + svm_gain * self._svm.weights
-        self.bias = gain * self._filter.bias + svm_gain * (self._svm.bias + 1)
-        if self._frames == 1:
-            self._first = self.weights, self.bias
-        self.weights = self.weights + FIRST_SHARE * (self._first[0] - self.weights)
-        self.bias += FIRST_SHARE * (self._first[1] - self.bias)
-        stale = self.staleness(pose)  # then the SVM alone is up to date
-        self.weights += stale * (self._svm.weights / SVM_RANGE - self.weights)
-        self.bias += stale * ((self._svm.bias + 1) / SVM_RANGE - self.bias)
+        blend = _mixed(blend, self._first, FIRST_SHARE)
+        blend = _mixed(blend, svm, self.staleness(pose))  # in a quick turn, the SVM alone is up to date
+        self.weights, self.bias = blend[:-1].reshape(self.weights.shape), float(blend[-1])
+
+
+def _as_vector(weights: Floats, bias: float) -> Floats:
+    return np.append(weights, np.float32(bias))
+
+
+def _mixed(one: Floats, other: Floats, share_of_other: float) -> Floats:
+    return one + np.float32(share_of_other) * (other - one)

@@ -39,7 +39,7 @@ class Contours:
         height, width = is_edge.shape
         from_middle = x + 1j * y - complex(width - 1, height - 1) / 2
         self._pixel = pose.side / SIDE  # one of the picture's, in the frame's
-        self._points = pose.centre + pose.turn * pose.side / SIDE * from_middle
+        self._points = pose.centre + pose.turn * self._pixel * from_middle
         self._strengths = self.magnitude[y, x]
         self._graph = _bend_graph(is_edge, np.arctan2(dy[y, x], dx[y, x]))
 

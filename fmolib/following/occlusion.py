@@ -12,6 +12,7 @@ MEMORY = 5  # frames over which two tracks' motions are compared
 SMOOTHNESS, SENSITIVITY = 0.15, 40.0  # the energy's lambda and lambda_d; distances are in sides of the box
 OUTSIDE_COST = 0.9  # departure: the slides' 0.5 is neutral, so calling everything object would cost least
 MAX_REACH, INNER_REACH = SPREAD * 1.1, 0.8  # times the box: tracks end beyond the one, and show cover within the other
+OUTER_REACH = 1.5  # times the box; tracks beyond it are seldom on the target
 FREE_SPACE, NEIGHBOURHOOD = 0.8, 1.5  # in grid steps: the room that a new track needs, and how far smoothness reaches
 MAX_AGE = 20  # frames over which a track's data term is averaged
 PRIOR_TRACKS = 2  # imagined on the object, so that one or two real tracks cannot call it covered
@@ -55,6 +56,14 @@ class PointTracks:
         """The share of the tracks well inside the box that are background. With no tracks there, nothing is known."""
         inside = pose.reach(self.points) < INNER_REACH
         return float((inside & ~self.is_object).sum() / (inside.sum() + PRIOR_TRACKS))
+
+    def own_speed(self, pose: Pose) -> float:
+        """How fast the middle of the box moves against its surroundings, in sides a frame; 0 if that is unknown."""
+        reach, steps = pose.reach(self.points), as_xy(self.steps[:, 0])
+        inside, outside = steps[reach < INNER_REACH], steps[reach > OUTER_REACH]
+        if not len(inside) or not len(outside):
+            return 0.0
+        return float(np.linalg.norm(np.median(inside, axis=0) - np.median(outside, axis=0))) / pose.side
 
     def _thin_out(self, pose: Pose) -> None:
         """End the tracks that are far from the box, or that have piled up, as at an occluder's edge."""

@@ -10,7 +10,8 @@ from fmolib.streaks import Floats, Pixels
 
 OVERLAPS = 1 - 0.05 * np.arange(20, -1, -1)  # counted down from 1, which is how OTB's upper thresholds round
 DISTANCES = np.arange(51)
-RESET_AFTER, BURN_IN = 5, 10
+HIT_OVERLAP = 0.5
+RESET_AFTER, BURN_IN = 5, 10  # frames
 
 
 def overlaps(found: Floats, truth: Floats) -> Floats:
@@ -34,8 +35,8 @@ def precision_curve(found: Floats, truth: Floats) -> Floats:
 
 
 def long_term(found: Floats, truth: Floats) -> Score:
-    """TLD: a hit overlaps by more than 0.5. Any other box is false, and any other present target is missed."""
-    hits = int((overlaps(found, truth) > 0.5).sum())
+    """TLD: a hit overlaps by more than a half. Any other box is false, and any other present target is missed."""
+    hits = int((overlaps(found, truth) > HIT_OVERLAP).sum())
     reported, present = (int(np.isfinite(boxes[:, 0]).sum()) for boxes in (found, truth))
     return Score(hits, reported - hits, present - hits)
 

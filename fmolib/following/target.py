@@ -94,7 +94,7 @@ def follow(
     Args:
         box: Left, top, width and height, in pixels.
         variant: "default"; the thesis's "ss", "ms", "ms-rot", "ms-rot-e" or "ms-rot-em"; its "long-term";
-            or "plain", which is that without its reasoning.
+            or "plain", a detector alone.
     """
     settings, video = find_variant(variant), Video(source, None, start, end)
     first = _checked(box, video)
@@ -105,11 +105,8 @@ def follow(
     def scaled(pose: Pose, factor: float) -> Pose:
         return pose.changed(factor).at((pose.centre + 0.5 + 0.5j) * factor - 0.5 - 0.5j)
 
-    reader, started, sightings = (
-        InterruptibleFrames(video, progress),
-        time.perf_counter(),
-        [Sighting(first, 1.0, "visible")],
-    )
+    reader, started = InterruptibleFrames(video, progress), time.perf_counter()
+    sightings = [Sighting(first, 1.0, "visible")]
     # The matrices are small, so BLAS's other threads would only spin on the decoder's core.
     with reader.catching_interrupts(), threadpool_limits(1, "blas"):
         pictures = mapped_ahead(lambda frame: frame.rgb(size), reader, ThreadPoolExecutor(1), 2)

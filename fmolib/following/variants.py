@@ -18,8 +18,7 @@ class Variant:
     Attributes:
         scales, geometry: Which proposals join the best detection.
         cues: What selects among them.
-        occlusion: Whether point tracks gate learning, and a lost target is searched for everywhere.
-        views: Whether a new detector is added once the target has turned or grown enough.
+        occlusion: Whether point tracks and keyframes judge the state, and a lost target is searched for everywhere.
         anchored: Whether the first frame's detector may overrule the current one.
         reluctance, stiffness: What a proposal's score pays for moving far, and for changing size.
     """
@@ -28,7 +27,6 @@ class Variant:
     geometry: bool = False
     cues: tuple[Cue, ...] = ()
     occlusion: bool = False
-    views: bool = False
     anchored: bool = False
     detector: type[Detector] = AveragedSvm
     reluctance: float = 0.35
@@ -42,7 +40,7 @@ VARIANTS = {
     "ms-rot-e": Variant(SCALES, True, (edges,)),
     "ms-rot-em": Variant(SCALES, True, (edges, motion_boundaries)),
     "plain": Variant(detector=SvmDetector, reluctance=0.5),
-    "long-term": Variant(occlusion=True, views=True, detector=SvmDetector, reluctance=0.5),
+    "long-term": Variant((0.98, 1.02), True, occlusion=True, stiffness=1.0),
     "default": Variant(
         (0.98, 1.02), True, occlusion=True, anchored=True, detector=BlendedDetector, reluctance=0.4, stiffness=0.7
     ),

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from scipy.special import expit, logit
+
+from fmolib.following.memory import Recognition
+
 Visibility = Literal["visible", "partly occluded", "fully occluded"]
 
 # The detector's calibrated score.
@@ -13,6 +17,13 @@ SOME_COVER, MUCH_COVER, HEAVY_COVER, FULL_COVER = 0.4, 0.6, 0.7, 0.8
 MOSTLY_OUTSIDE, AT_THE_EDGE = 0.5, 0.9
 # A partial occlusion of this many frames counts against the target, by this much of the score.
 LASTING_FRAMES, LASTING_PENALTY = 5, 0.2
+# The keyframes' log odds that the box shows the target.
+DENIED, PLAUSIBLE, FAMILIAR, CONVINCING, RECOGNISED, CERTAIN = -0.5, 0.5, 1.0, 1.5, 2.0, 3.0
+CLEAR_LEAD = 2.0  # in log odds: what a place elsewhere must win by
+TRUST_RATE = 0.3  # how much of the running log odds each frame replaces
+MOVING = 0.02  # sides of the box a frame, against its surroundings
+# The detector's and the keyframes' log odds are added. They see the same pixels, so each counts for less.
+SUREST, EVEN_SUM, SUM_WEIGHT = 0.99, 5.5, 0.5
 
 
 @dataclass(frozen=True)
@@ -51,9 +62,41 @@ def state_after_following(previous: Visibility, evidence: Evidence) -> Visibilit
     return "partly occluded" if evidence.is_partly_occluded or has_not_recovered else "visible"
 
 
-def state_after_searching(score: float) -> Visibility:
-    """The state of a target that was fully occluded, given the best score in the whole frame."""
-    return "partly occluded" if score > GOOD else "fully occluded"
+def state_after_searching(score: float, recognition: Recognition) -> Visibility:
+    """The state of a target that was fully occluded, given the best box in the whole frame."""
+    is_detected = score > GOOD and recognition.log_odds > PLAUSIBLE
+    is_recognised = score > POOR and recognition.log_odds > RECOGNISED and recognition.shape > 0
+    return "partly occluded" if is_detected or is_recognised else "fully occluded"
+
+
+def confidence(score: float, recognition: Recognition) -> float:
+    """From 0 to 1, how likely the box is to show the target. The detector alone cannot make it a half."""
+    return float(expit(SUM_WEIGHT * (logit(min(score, SUREST)) + recognition.log_odds - EVEN_SUM)))
+
+
+def reported_state(occlusion: Visibility, confidence: float) -> Visibility:
+    """However clear the detector's view, a box that is more likely wrong than right is not called visible."""
+    return "partly occluded" if occlusion == "visible" and confidence < 0.5 else occlusion
+
+
+def trust_after(trust: float, log_odds: float) -> float:
+    """The running mean of the log odds. They are capped, so that a good past does not hide a loss for long."""
+    return trust + TRUST_RATE * (min(log_odds, CERTAIN) - trust)
+
+
+def is_convincing(found: Recognition, held: Recognition, trust: float) -> bool:
+    """Whether to leave the box that is held. Colour is not enough, since a team-mate has the same."""
+    rival = max(held.log_odds, trust)
+    return found.shape > 0 and found.log_odds > max(CONVINCING, rival + CLEAR_LEAD)
+
+
+def is_worth_keeping(recognition: Recognition, score: float, own_speed: float) -> bool:
+    """Whether a frame may be a keyframe.
+
+    The first frame has a veto, or the keyframes would drift to the background in turn. What moves is not background.
+    """
+    is_sure = score > SURE and recognition.recent > FAMILIAR
+    return is_sure and (recognition.first > DENIED or own_speed > MOVING)
 
 
 def belief_in_box(score: float, partly_occluded_frames: int) -> float:

@@ -1,8 +1,9 @@
-"""Score the single-target trackers on whole sequences."""
+"""Score the single-target trackers on whole sequences, from one start or from many."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,22 @@ from fmolib import datasets
 from fmolib.errors import InputError
 from fmolib.following import scores
 from fmolib.following.follower import Follower
-from fmolib.following.target import follow
+from fmolib.following.target import Target, follow
 from fmolib.formats.rectangles import read_rectangles
 from fmolib.streaks import Floats, Pixels
 from fmolib.video import Source, Video
 
 LISTED_ROUNDING = 2e-6
 SLIDES_F1 = {"pedestrian2": 0.979}  # of the slides' three TLD sequences, the only one that we have
+STARTS, LONGEST_RUN = 3, 300  # in each sequence, and in frames
+NUDGE = 0.1  # the most that a start's box is moved and resized, as a share of its size
+WRONG_OVERLAP = 0.1
+STEPS = {"every frame": 1, "every 4th": 4}
+STARTS_METHOD = (
+    f"Each sequence of Wu et al. (OTB) and Kalal et al. (TLD) is followed from {STARTS} evenly spaced frames, for at "
+    f"most {LONGEST_RUN}, from a box that is moved and resized by up to {NUDGE:.0%}. A box is wrong if it overlaps "
+    f"the target by less than {WRONG_OVERLAP}, or the target is absent. The settings were chosen on these sequences."
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,50 @@ def precision(found: Floats, truth: Floats) -> float:
 
 def long_term_f1(found: Floats, truth: Floats) -> float:
     return scores.long_term(found, truth).f1 / 100
+
+
+def tabulate_starts(benchmarks: dict[str, dict[str, Sequence]], variants: Iterable[str]) -> pd.DataFrame:
+    """`from_many_starts` for each variant and benchmark, at the true speed and at four times that."""
+    rows = {
+        (variant, name, frames): from_many_starts(sequences.values(), variant, step)
+        for variant in variants
+        for name, sequences in benchmarks.items()
+        for frames, step in STEPS.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["tracker", "benchmark", "frames"])
+
+
+def nudged_starts(truth: Floats, seed: int = 0) -> Iterator[tuple[int, Floats]]:
+    """Evenly spaced frames that show the target, each with a box that is a little off, as a user's would be."""
+    rng, present = np.random.default_rng(seed), np.flatnonzero(np.isfinite(truth[:, 0]))
+    for first in present[np.arange(STARTS) * len(present) // STARTS]:
+        corner, size = truth[first, :2], truth[first, 2:]
+        middle = corner + size * (0.5 + rng.uniform(-NUDGE, NUDGE, 2))
+        size = size * (1 + rng.uniform(-NUDGE, NUDGE))
+        yield int(first), np.r_[middle - size / 2, size]
+
+
+def from_many_starts(sequences: Iterable[Sequence], variant: str, step: int = 1) -> dict[str, float]:
+    """OTB's tests of temporal and spatial robustness in one. Using only every `step`th frame makes them harder."""
+    runs = []
+    for seed, sequence in enumerate(sequences):
+        frames, truth = [frame.rgb() for frame in Video(sequence.source)], sequence.truth
+        for first, box in nudged_starts(truth, seed):
+            run = slice(first, min(first + LONGEST_RUN * step, len(truth)), step)
+            runs.append((follow(frames[run], box, variant), truth[run]))
+    return robustness(runs)
+
+
+def robustness(runs: list[tuple[Target, Floats]]) -> dict[str, float]:
+    """Two means over the runs, and two shares of all their boxes: saying `visible` seldom would flatter the first."""
+    overlaps = np.concatenate([scores.overlaps(target.boxes, truth) for target, truth in runs])
+    is_visible = np.array([each.state == "visible" for target, _ in runs for each in target.sightings])
+    return {
+        "success AUC": round(fmean(success(target.boxes, truth) for target, truth in runs), 3),
+        "F1": round(fmean(long_term_f1(target.boxes, truth) for target, truth in runs), 3),
+        "visible boxes that are wrong (%)": round(100 * fmean(overlaps[is_visible] < WRONG_OVERLAP), 1),
+        "hits called visible (%)": round(100 * fmean(is_visible[overlaps > scores.HIT_OVERLAP]), 1),
+    }
 
 
 def with_resets(sequence: Sequence, variants: Iterable[str]) -> pd.DataFrame:
