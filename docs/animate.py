@@ -11,7 +11,6 @@ from playwright.sync_api import sync_playwright
 
 import fmolib
 from fmolib.synthesis.tennis import TennisRally
-from fmolib.video import write_video
 
 WINDOW = {"width": 1280, "height": 590}
 FROM_S, UNTIL_S, STEP_S = 5.0, 10.0, 1 / 15
@@ -34,8 +33,7 @@ def screenshots(page_path):
 
 
 with tempfile.TemporaryDirectory() as folder:
-    rally, clip = TennisRally(seed=2, shots=10), Path(folder, "rally.mp4")
-    write_video(clip, ((number / rally.fps, frame) for number, (frame, _) in enumerate(rally)), rally.fps)
+    clip, *_ = fmolib.synthesize(Path(folder, "rally.mp4"), TennisRally(seed=2, shots=10))
     first, *rest = screenshots(fmolib.report(clip, Path(folder, "report"), "tennis").page)
 animation = {"save_all": True, "append_images": rest, "duration": round(1000 * STEP_S), "minimize_size": True}
 first.save(Path(__file__).with_name("report.webp"), quality=70, **animation)

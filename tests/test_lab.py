@@ -14,6 +14,7 @@ from lab import CHROMIUM, LabUser, jupyter_lab, write_notebook
 from playwright.sync_api import expect
 
 import fmolib
+from fmolib.studio.widget import PIECE_BYTES
 from fmolib.synthesis.tennis import TennisRally
 from fmolib.video import Video, write_video
 
@@ -118,7 +119,10 @@ def test_a_picked_video_plays_and_is_corrected_undone_and_downloaded(coach, clip
     coach.sees("Followed the ball from your click")
     name, path = coach.download("Positions")
     assert name.endswith("é_track.csv") and fmolib.load(path, clip[0]).score(clip[1], "strict").f1 > 90
-    assert Video(coach.download("Video with the trail")[1]).length == 24
+    coach.value("setattr(fmolib.studio.widget, 'PIECE_BYTES', 5000)")
+    _, path = coach.download("Video with the trail")
+    coach.value(f"setattr(fmolib.studio.widget, 'PIECE_BYTES', {PIECE_BYTES})")
+    assert path.stat().st_size > 3 * 5000 and len(list(Video(path))) == 24
     expect(coach.widget.get_by_role("alert")).to_have_count(0)
 
     for change, frames in (("your click", with_gap), ("the deletion", tracked)):
@@ -129,7 +133,7 @@ def test_a_picked_video_plays_and_is_corrected_undone_and_downloaded(coach, clip
 
 def test_the_court_is_found_and_a_corner_moves_and_moves_back(coach, tmp_path):
     rally, size = TennisRally(seed=1, shots=2), (1280, 720)
-    write_video(tmp_path / "tennis.mp4", ((at / 30, frame) for at, (frame, _) in enumerate(rally)), 30, crf=18)
+    fmolib.synthesize(tmp_path / "tennis.mp4", rally)
     coach.upload(tmp_path / "tennis.mp4")
     coach.waits_for_results("tennis.mp4")
     coach.widget.get_by_label("What to measure").select_option(label="Tennis, singles")

@@ -249,7 +249,8 @@ def test_a_video_that_is_cut_short_can_be_reported_as_far_as_it_goes(fmo, match,
     with av.open(str(source := match.track.video.source)) as container:
         frame_30 = list(container.demux())[30].pos
     (tmp_path / "short.mp4").write_bytes(source.read_bytes()[:frame_30])
-    assert "short_track.partial.csv" in fmo("report short.mp4 --out sent")[1] and not os.path.exists("sent")
+    error = fmo("report short.mp4 --out sent")[1]
+    assert "short_track.partial.csv" in error and "--track" in error and not os.path.exists("sent")
     assert not fmo("report short.mp4 --out sent --track short_track.partial.csv")[1]
     assert len(list(Video("sent/tracked.mp4"))) == len(fmolib.load("short_track.partial.csv").frames) > 10
 

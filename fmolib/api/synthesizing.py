@@ -7,10 +7,11 @@ from fmolib import formats
 from fmolib.files import PathLike, check_targets
 from fmolib.streaks import Pixels, Progress, TrackPoint
 from fmolib.synthesis.scenes import Rally
+from fmolib.synthesis.tennis import TennisRally
 from fmolib.video import write_video
 
 
-def synthesize(out: PathLike, rally: Rally | None = None, progress: Progress | None = None) -> list[Path]:
+def synthesize(out: PathLike, rally: Rally | TennisRally | None = None, progress: Progress | None = None) -> list[Path]:
     """Write a synthetic rally as CLIP.mp4, its true ends as CLIP_gt.csv and its masks as CLIP_gt.txt."""
     rally, clip = rally or Rally(), Path(out)
     check_targets(clip)

@@ -29,6 +29,7 @@ from fmolib.cli.common import (
     reporting_interrupts,
     summarise,
 )
+from fmolib.errors import Unfinished
 
 if TYPE_CHECKING:
     from fmolib.api.reporting import Report
@@ -62,11 +63,19 @@ def report(
         if track:
             result = _written(fmolib.load(track, source, fps=fps), folder, court, points)
         else:
-            with progress_bar("tracking") as progress, keeping_partial(new_name(source, "track", ".csv")):
-                found = fmolib.track(source, model, progress=progress, **options)
+            found = _tracked(source, model, options)
             with _keeping_track(found, source):
                 result = _written(found, folder, court, points)
     summarise(source, repr(result), result.page)
+
+
+def _tracked(source: Path, model: Weights, options: dict[str, Any]) -> "Track":
+    try:
+        with progress_bar("tracking") as progress, keeping_partial(new_name(source, "track", ".csv")):
+            return fmolib.track(source, model, progress=progress, **options)
+    except Unfinished as stop:
+        stop.args = (f"{stop}; to report on those, give that file as --track",)
+        raise
 
 
 def _written(track: "Track", folder: Path, court: str | None, corners: "list[Point]") -> "Report":

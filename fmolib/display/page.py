@@ -4,10 +4,10 @@ import base64
 from collections.abc import Sequence
 from statistics import median
 
-import cv2
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fmolib.display.overlay import CALL_COLOURS
+from fmolib.display.pictures import as_jpeg
 from fmolib.display.summary import CourtMap, ShownRally
 from fmolib.streaks import Pixels
 
@@ -33,7 +33,6 @@ def report_page(
     pages.filters["clock"] = clock
     shots = [shot for rally in rallies for shot in rally.shots]
     speeds = [shot.km_per_h for shot in shots if shot.km_per_h]
-    _, jpeg = cv2.imencode(".jpg", poster[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, POSTER_QUALITY])
     return pages.get_template("report.html").render(
         name=name,
         notes=notes,
@@ -45,7 +44,7 @@ def report_page(
         top_km_per_h=max(speeds, default=None),
         median_km_per_h=median(speeds) if speeds else None,
         call_colours=CALL_COLOURS,
-        poster=base64.b64encode(jpeg.tobytes()).decode(),
+        poster=base64.b64encode(as_jpeg(poster, POSTER_QUALITY)).decode(),
         width=poster.shape[1],
         height=poster.shape[0],
     )

@@ -28,6 +28,13 @@ class Picture:
         return "<picture>"
 
 
+def as_jpeg(picture: Pixels, quality: int = 80) -> bytes:
+    """Smaller and quicker than a `Picture`'s own, since colour is kept at half the resolution."""
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ].tobytes()
+
+
 def panels(pictures: Mapping[str, np.ndarray], columns: int | None = None) -> Picture:
     """Lay out pictures under their captions. Each is RGB or grey: bytes, booleans, or floats from 0 to 1."""
     columns = columns or len(pictures)

@@ -17,7 +17,6 @@ from fractions import Fraction
 from itertools import pairwise
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -34,7 +33,6 @@ ENCODER = {
     "crf": "24",
     "x264-params": f"keyint={KEYFRAME_EVERY}:scenecut=0:deblock=0,0:threads=1",
 }
-JPEG_QUALITY = 80
 
 
 class Preview:
@@ -109,8 +107,3 @@ class Preview:
                 if stored.pts is None or stored.pts > self._stamps[frame]:
                     break
         return None
-
-
-def as_jpeg(picture: Pixels) -> bytes:
-    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

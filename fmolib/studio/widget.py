@@ -18,6 +18,7 @@ import anywidget
 import av
 import traitlets
 
+from fmolib.display.pictures import as_jpeg
 from fmolib.display.widgets import display_with_still
 from fmolib.errors import Damaged, InputError, Interrupted, one_line
 from fmolib.files import PathLike
@@ -25,7 +26,7 @@ from fmolib.streaks import Progress
 from fmolib.studio import still
 from fmolib.studio.lanes import Lane
 from fmolib.studio.picking import VIDEO_SUFFIXES, Upload, key_of, listing, path_of, readable
-from fmolib.studio.preview import Preview, as_jpeg
+from fmolib.studio.preview import Preview
 from fmolib.video import Video
 
 PAGE = Path(__file__).parent / "page"

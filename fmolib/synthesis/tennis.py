@@ -35,7 +35,7 @@ class TennisRally:
         rng = np.random.default_rng(seed)
         pitch, turn = rng.uniform(16, 32), math.radians(rng.choice([rng.normal(0, 6), rng.uniform(-90, 90)]))
         distance = rng.uniform(28, 40)
-        self.seed, self.fps = seed, fps
+        self.seed, self.size, self.fps = seed, size, fps
         self.camera = Camera(
             size,
             focal_mm=distance * (1.25 - 0.25 * abs(math.sin(turn))),
