@@ -11,7 +11,7 @@ from functools import cache
 import torch
 
 from fmolib.ball.appearance import MAX_FOLLOW_S, LookFollower
-from fmolib.ball.chains import LinkerSettings, all_chains, between_leaps
+from fmolib.ball.chains import LinkerSettings, all_chains, between_leaps, split_at_jumps
 from fmolib.ball.flights import LinkedFlight, Standing
 from fmolib.ball.judge import Judge
 from fmolib.ball.matcher import Matcher
@@ -114,8 +114,7 @@ class _Linker:
         for moment in unreported:
             pixels = [self.hints[frame] for frame, _ in moment.shown if frame in self.hints]
             if pixels and not any(node.verdict == math.inf for node in moment.nodes):
-                flying = max(self._sure_flights(), key=LinkedFlight.rank, default=None)
-                named = self.follower.name(moment, pixels[0], flying.chain if flying else [])
+                named = self.follower.name(moment, pixels[0])
                 self.named_ball = named.appearance
                 self.follower.extend([named], unreported, ())
 
@@ -153,6 +152,7 @@ class _Linker:
             for node in run
         }:
             chains = list(all_chains([[n for n in nodes if n not in strays] for nodes in frames], self._gain, settings))
+        chains = [part for chain in chains for part in split_at_jumps(chain, settings)]
         sure = [chain for chain in chains if self._passes(chain, settings.sure_verdict)]
         if sure:
             self.in_play = max(sure, key=len)
