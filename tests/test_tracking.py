@@ -57,7 +57,7 @@ def test_a_jump_to_something_slow_starts_another_track_and_a_hit_does_not():
         path = detections(lambda t: (100 + 200 * t, 600) if t < 1 else after_a_second(t - 1), seconds=1.4)
         return {point.track for point in link(path, SIZE)}
 
-    assert tracks(lambda t: (500 + 200 * t, 450)) == {1, 2}
+    assert tracks(lambda t: (360 + 200 * t, 560)) == {1, 2}
     assert tracks(lambda t: (300 + 2000 * t, 600 - 1000 * t)) == {1}
 
 
