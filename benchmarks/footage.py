@@ -1,12 +1,11 @@
-"""A user's own footage: odd forms of one rally. `adapt` as the argument times adapting instead."""
+"""A user's own footage: odd forms of one rally. `adapt` as the argument scores adapting instead."""
 
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from common import publish, rallies, timed
+from common import publish, rallies
 from forms import FORMS, save_as, strict_f1
 
 import fmolib
@@ -24,23 +23,35 @@ def forms(clip):
     publish("forms", "One rally in many forms", rows, f"`make benchmark`, on {clip.name}.", "form")
 
 
+def errors(clip, model, labels):
+    score = fmolib.track(clip.source, model).score(labels)
+    return score.false + score.misses
+
+
+def adapted_errors(clip):
+    labels = pd.read_csv(clip.labels)
+    early = labels.frame < Video(clip.source).count / 2
+    with tempfile.TemporaryDirectory() as folder:
+        first, second = Path(folder, "first.csv"), Path(folder, "second.csv")
+        labels[early].to_csv(first, index=False)
+        labels[~early].to_csv(second, index=False)
+        return {
+            "second half": errors(clip, None, second),
+            "after --labels on the first": errors(clip, fmolib.adapt(clip.source, labels=first).model, second),
+            "whole clip": errors(clip, None, clip.labels),
+            "after adapting with no labels": errors(clip, fmolib.adapt(clip.source).model, clip.labels),
+        }
+
+
 def adapting():
     rows = {}
     for clip in (clip for clip in datasets.labelled_clips("sports") if "football" in clip.name):
-        labels = pd.read_csv(clip.labels)
-        early = labels.frame < Video(clip.source).count / 2
-        with tempfile.TemporaryDirectory() as folder:
-            first, second = Path(folder, "first.csv"), Path(folder, "second.csv")
-            labels[early].to_csv(first, index=False)
-            labels[~early].to_csv(second, index=False)
-            seconds, result = timed(partial(fmolib.adapt, clip.source, labels=first))
-            scores = [fmolib.track(clip.source, model).score(second) for model in (None, result.model)]
-        rows[clip.name] = [*(score.false + score.misses for score in scores), round(seconds)]
-        print(clip.name, rows[clip.name], result, flush=True)
-    rows["**all**"] = [sum(row[column] for row in rows.values()) for column in (0, 1)]
-    rows = {name: dict(zip(("errors before", "errors after", "seconds"), row)) for name, row in rows.items()}
-    method = "`make benchmark`; false and missed balls in each clip's second half, by `centre`."
-    publish("adapting", "Adapting on the labels of a clip's first half", rows, method)
+        rows[clip.name] = adapted_errors(clip)
+        print(clip.name, rows[clip.name], flush=True)
+    rows["**all**"] = pd.DataFrame(rows).sum(axis=1).to_dict()
+    publish(
+        "adapting", "Errors before and after adapting", rows, "`make benchmark`; false and missed balls, by `centre`."
+    )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
 """What each labelled clip loses when it is changed in ways that should not matter, and false alarms likewise."""
 
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -105,8 +103,7 @@ if __name__ == "__main__":
     )
 
     clips = [*rallies(), *datasets.labelled_clips("sports"), *datasets.labelled_clips("streaks")]
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        rows = dict(zip((clip.name for clip in clips), pool.map(losses, clips)))
+    rows = {clip.name: losses(clip) for clip in clips}
     method = (
         f"`make benchmark`; F1 by `strict` for the rallies and by `centre` for the rest. The crop keeps {KEPT:.0%} of "
         "each side, hues turn by 120°, and re-encoding is H.264 at CRF 26."

@@ -1,22 +1,23 @@
-"""The whole command beside bare decoding, its memory over an hour, and the other headline rates."""
+"""The whole command beside bare decoding, and other rates. `memory` as the argument tracks an hour instead."""
 
 import statistics
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import av
 import cv2
+import torch
 from common import FMO, publish, rallies, run, timed
-from conditions import CONDITIONS
-from forms import H264, ffmpeg
 
 import fmolib
 from fmolib import datasets
 from fmolib.api.training import RECIPES
+from fmolib.networks.devices import fast_dtype
 from fmolib.reproduction import following
 from fmolib.training import make_generator
-from fmolib.video import Video, write_video
+from fmolib.video import Video
 
 FRAMES, REPEATS, HOUR = 5000, 3, 108_000
 
@@ -36,14 +37,6 @@ def looped(source, target, frames):
                     out.mux(packet)
                 done, offset = done + len(packets), offset + span
     return target
-
-
-def hand_held(source, folder):
-    video, hand = Video(source), CONDITIONS["hand-held"]
-    warps = hand.warps(video.count, video.size)
-    pictures = ((frame.time_s, hand.applied(frame.rgb(), 0, warp)) for frame, warp in zip(video, warps))
-    write_video(folder / "shaken.mp4", pictures, video.fps)
-    return folder / "shaken.mp4"
 
 
 def bare(path):
@@ -75,31 +68,36 @@ def beside_csrt():
     }
 
 
-if __name__ == "__main__":
-    clips = [clip.source for clip in rallies() if clip.source.is_file()]
+def memory(source):
+    with tempfile.TemporaryDirectory() as folder:
+        rows = {
+            length: {"frames": frames, "peak MB": run(*FMO, "track", video, "--out", Path(folder, "track.csv"))[1]}
+            for length, frames in (("a minute", HOUR // 60), ("an hour", HOUR))
+            for video in [looped(source, Path(folder, "long.mp4"), frames)]
+        }
+    publish("memory", "Memory of fmo track", rows, "`make benchmark`, on a real 720p rally repeated.", "length")
+
+
+def whole_command(badminton, tennis):
+    football = [clip.source for clip in datasets.labelled_clips("sports") if clip.name == "football_broadcast_wide"]
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), {}
-        out = folder / "track.csv"
-        for label, source in (("720p badminton", clips[0]), ("720p tennis", clips[-1])):
-            rows[label] = beside_decoding(looped(source, folder / "long.mp4", FRAMES), out, REPEATS)
-        ffmpeg("-i", clips[0], "-vf", "scale=1920:1080", *H264.split(), folder / "hd.mp4")
-        rows["1080p badminton"] = beside_decoding(looped(folder / "hd.mp4", folder / "long.mp4", FRAMES // 2), out, 1)
-        shaken = hand_held(clips[0], folder)
-        rows["720p badminton, hand-held"] = beside_decoding(looped(shaken, folder / "long.mp4", FRAMES), out, 1)
-        for label, frames in (("ten times as long", 10 * FRAMES), ("an hour", HOUR)):
-            seconds, peak = run(*FMO, "track", looped(clips[0], folder / "long.mp4", frames), "--out", out)
-            rows[f"720p badminton, {label}"] = {
-                "frames": frames,
-                "fmo track fps": round(frames / seconds),
-                "peak MB": peak,
-            }
+        for label, sources, repeats in (
+            ("720p badminton", [badminton], REPEATS),
+            ("720p tennis", [tennis], REPEATS),
+            ("1080p football, moving camera", football, 1),
+        ):
+            for source in sources:
+                rows[label] = beside_decoding(looped(source, folder / "long.mp4", FRAMES), folder / "out.csv", repeats)
     method = (
         "`make benchmark`. The whole `fmo track` command, start-up included, in turn with a bare "
-        "`cv2.VideoCapture.read` "
-        f"loop, on a real rally repeated. The first two rows are the middle of {REPEATS} runs. The hand is simulated."
+        f"`cv2.VideoCapture.read` loop, on a real clip repeated. The rallies are the middle of {REPEATS} runs. "
+        f"This processor computes in {str(fast_dtype(torch.device('cpu'))).removeprefix('torch.')}."
     )
-    publish("speed", "Speed and memory", rows, method, "video")
+    publish("speed", "Speed beside bare decoding", rows, method, "video")
 
+
+def other_rates():
     rates = beside_csrt()
     cv2.setNumThreads(1)
     recipe = replace(
@@ -117,3 +115,12 @@ if __name__ == "__main__":
         "`make benchmark`; frames are decoded beforehand.",
         "work",
     )
+
+
+if __name__ == "__main__":
+    clips = [clip.source for clip in rallies() if clip.source.is_file()]
+    if sys.argv[1:] == ["memory"]:
+        memory(clips[0])
+    else:
+        whole_command(clips[0], clips[-1])
+        other_rates()
