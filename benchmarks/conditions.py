@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -12,7 +11,6 @@ from scipy.ndimage import gaussian_filter1d
 import fmolib
 from fmolib import metrics
 from fmolib.ball.preparing import distinct_pictures
-from fmolib.ball.steadying import Steadied
 from fmolib.formats import Labels, labels_of, read_labels
 from fmolib.metrics import Score
 from fmolib.streaks import warp_points
@@ -89,32 +87,21 @@ def strict(pictures, labels, fps=30):
     return metrics.score(labels_of(track.points, None), labels, "strict", track.video.size)
 
 
-def unaided(*arguments):
-    with (
-        patch("fmolib.ball.detector.steadied", lambda window: [Steadied(picture.planes) for picture in window]),
-        patch("fmolib.ball.preparing.LEAST_FLICKER", math.inf),
-    ):
-        return strict(*arguments)
-
-
 if __name__ == "__main__":
     from common import publish, rallies
 
-    trackers = {"strict F1": strict, "not steadied or relit": unaided}
-    totals = {name: dict.fromkeys(trackers, Score()) for name in CONDITIONS}
-    clips = [clip for clip in rallies() if Video(clip.source).size == (1280, 720)]
+    totals = dict.fromkeys(CONDITIONS, Score())
+    clips = [clip for clip in rallies() if Video(clip.source).size == (1280, 720)][::2]
     for seed, clip in enumerate(clips):
         video = Video(clip.source)
         pictures, labels = [frame.rgb() for frame in video], read_labels(clip.labels, video.size)
         numbers = [n for n, picture in enumerate(distinct_pictures(video, 768 * 432)) for _ in picture.shown]
         for name, condition in CONDITIONS.items():
-            case = changed(condition, pictures, labels, numbers, seed)
-            for column, tracker in trackers.items():
-                totals[name][column] += tracker(*case, video.fps)
+            totals[name] += strict(*changed(condition, pictures, labels, numbers, seed), video.fps)
     method = (
-        f"`make benchmark`, pooled over the {len(clips)} rallies of 720p. Each change is simulated on footage from a "
+        f"`make benchmark`, pooled over every other rally of 720p, {len(clips)} in all. Each change is simulated on a "
         "fixed camera, with no parallax or added blur. A hand turns the camera by about 1.5° slowly, 0.5° within a "
         "second and 0.15° as a tremor; a pan, by about 3°."
     )
-    rows = {name: {column: round(score.f1, 1) for column, score in row.items()} for name, row in totals.items()}
+    rows = {name: {"strict F1": round(score.f1, 1)} for name, score in totals.items()}
     publish("conditions", "A moving camera, and poor light", rows, method, "condition")
