@@ -102,7 +102,8 @@ def check_saved_track(track: Path | None, **tracking_options: object) -> None:
 
 
 def summarise(source: Path, what: str, *written: Path | None) -> None:
-    print(f"{source}: {what}; wrote {' and '.join(str(path) for path in written if path)}")
+    *others, last = (str(path) for path in written if path)
+    print(f"{source}: {what}; wrote {', '.join(others)}{' and ' if others else ''}{last}")
 
 
 def run_and_save(
