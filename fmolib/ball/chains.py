@@ -37,7 +37,7 @@ class LinkerSettings:
     resuming_bonus: float = 1.0  # how much less will do while a ball is known to be in play
     sure_match: float = -1.0  # the matcher's own odds are for a ball anywhere in a patch, not where it is expected
     speck_radius: float = 0.0046  # a smaller thing shows no shape, so a stain or a far road marking looks like it
-    speck_cost: float = 4.0  # the further evidence that it needs, for each log of its size below that
+    speck_cost: float = 3.0  # the further evidence that it needs, for each log of its size below that
     start_cost: float = 9.0
     gap_cost: float = 0.7  # the detector misses about half the frames that are hard
     hit_cost: float = 5.0  # a hit or bounce: any change of velocity

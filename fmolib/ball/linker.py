@@ -163,14 +163,14 @@ class _Linker:
             flights.append(LinkedFlight(chain, settings, track, self._standing(chain)))
         return flights
 
-    def _confidence(self, node: Node) -> float:
-        """The mean of the detector's log odds and the judge's; for a speck, which fools either alone, the lesser."""
-        mean, lesser = (node.logit + node.verdict) / 2, min(node.logit, node.verdict)
-        return max(mean - self.settings.speck_penalty(node.radius), lesser)
+    def _confidence(self, nodes: list[Node]) -> float:
+        """The best mean of the detector's log odds and the judge's; for a speck, which fools either, the lesser."""
+        penalty = self.settings.speck_penalty(usual_radius(nodes))
+        return max(max((n.logit + n.verdict) / 2 - penalty, min(n.logit, n.verdict)) for n in nodes)
 
     def _passes(self, nodes: list[Node], bar: float) -> bool:
         """Whether some of them were reported, matched or named, or have more than this confidence."""
-        return not self.has_pictures or any(n.track or n.appearance or self._confidence(n) > bar for n in nodes)
+        return not self.has_pictures or any(n.track or n.appearance for n in nodes) or self._confidence(nodes) > bar
 
     def _gain(self, node: Node) -> float:
         return node.verdict + self.favour
@@ -187,8 +187,7 @@ class _Linker:
             if o[0].moment.step <= (first + last) / 2 <= o[-1].moment.step and usual_radius(o) > usual_radius(chain) / 2
         ]
         return (
-            not rivals
-            and max(map(self._confidence, chain)) - resize > self.settings.sure_verdict - self.settings.resuming_bonus
+            not rivals and self._confidence(chain) - resize > self.settings.sure_verdict - self.settings.resuming_bonus
         )
 
     def _standing(self, chain: list[Node]) -> Standing:
