@@ -40,12 +40,20 @@ def synthesize(
     radius: Annotated[float, Option(help="In pixels of the 768x432 picture.")] = 2.5,
     speed: Annotated[float, Option(help="In pixels a frame.")] = 18.0,
     shape: Annotated[str, Option(help="ball, patterned, shuttlecock or disc.")] = "ball",
+    tennis: Annotated[
+        bool, Option("--tennis", help="Ten shots on a real court's lines, to measure. Takes only --seed.")
+    ] = False,
 ) -> None:
     """Write a synthetic rally, with its labels."""
+    from fmolib.synthesis.tennis import TennisRally
+
+    rally = (
+        TennisRally(seed, shots=10)
+        if tennis
+        else fmolib.Rally(seed, frames, radius_px=radius, speed_px=speed, shape=shape)
+    )
     with progress_bar("drawing") as progress:
-        written = fmolib.synthesize(
-            out, fmolib.Rally(seed, frames, radius_px=radius, speed_px=speed, shape=shape), progress
-        )
+        written = fmolib.synthesize(out, rally, progress)
     print("wrote", ", ".join(map(str, written)))
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 
 import av
@@ -195,8 +196,8 @@ def frames_of(pictures: Iterable[Pixels], fps: float) -> Iterator[Frame]:
 
 
 def check_fps(fps: float | None) -> None:
-    if fps is not None and not 0 < fps < math.inf:
-        raise InputError(f"fps must be above zero, got {fps}")
+    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise InputError(f"fps must be a number above zero, got {fps!r}")
 
 
 def _timed(
