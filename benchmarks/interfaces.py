@@ -1,4 +1,7 @@
-"""Time everything that a user can call, on a short clip and on a long one, and every widget's redraw."""
+"""Time everything that a user can call, on a short clip and on a long one.
+
+`notebooks` as the argument times each notebook and its widgets' redraws instead.
+"""
 
 import os
 import subprocess
@@ -8,16 +11,15 @@ from functools import partial
 from pathlib import Path
 
 import nbformat
-from common import FMO, publish, run, timed
+from common import FMO, publish, rallies, run, timed
 from nbclient import NotebookClient
 from speed import looped
 
 import fmolib
 from fmolib.formats import WRITERS
-from fmolib.synthesis.tennis import TennisRally
-from fmolib.video import write_video
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+RALLY, COURT, PLAYER_BOX = "badminton_paris_30", "badminton", (640, 358, 56, 154)
 SHORT_S, LONG_S = 2, int(os.environ.get("LONG_S", 600))
 # Every Explorer, with each control moved to its far end in turn.
 REDRAW = """
@@ -34,8 +36,8 @@ print(round(1000 * slowest))
 """
 
 
-def calls(video, folder, rally, length_s):
-    seconds, csv, box = {}, folder / "csv", [*rally.corners[2] - 60, 120, 120]
+def calls(video, folder, length_s):
+    seconds, csv, box = {}, folder / "csv", PLAYER_BOX
 
     def api(name, work):
         seconds[name], result = timed(work)
@@ -56,15 +58,18 @@ def calls(video, folder, rally, length_s):
     api("shown in Jupyter", track._repr_html_)
     api(".render()", lambda: track.render(folder / "overlay.mp4"))
     api(".measure()", track.measure)
-    measures = api(".measure(court), afterwards", lambda: track.measure("tennis", rally.corners))
+    measures = api(".measure(court), afterwards", lambda: track.measure(COURT))
     api("measures shown in Jupyter", measures._repr_html_)
+    middle = track.points[len(track.points) // 2]
+    api(".with_ball_at()", lambda: track.with_ball_at(middle.frame, *middle.streak.centre))
     api("live(), with decoding to RGB", lambda: list(fmolib.live(frame.rgb() for frame in track.video)))
     api("follow()", lambda: fmolib.follow(video, box))
-    command("track", video, "--out", csv)
     command("evaluate", csv, folder / "fmo")
     command("measure --track", video, "--track", csv, "--out", folder / "events")
-    command("adapt", video, "--labels", csv, "--out", folder / "weights")
     if length_s == SHORT_S:  # the rest only add start-up to the calls above, or do not depend on the clip
+        command("track", video, "--out", csv)
+        command("report", video, "--court", COURT, "--out", folder / "report")
+        command("adapt", video, "--labels", csv, "--out", folder / "weights")
         command("track --video", video, "--out", csv, "--video", folder / "overlay.mp4")
         command("track --out-dir", video, "--out-dir", folder / "many")
         command("follow", video, "--box", ",".join(map(str, box)), "--out", folder / "boxes")
@@ -83,25 +88,33 @@ def notebook(path):
     return {"seconds to run": round(seconds), "slowest redraw, ms": int(book.cells[-1].outputs[0].text) or None}
 
 
-if __name__ == "__main__":
+def time_calls():
+    source, rows = next(clip.source for clip in rallies() if clip.name == RALLY), {}
+    fmolib.track(source, end=2).measure()._repr_html_()  # imports count in the commands only
     with tempfile.TemporaryDirectory() as name:
-        folder, rally, rows = Path(name), TennisRally(77, size=(1920, 1080)), {}
-        write_video(folder / "rally.mp4", ((n / 30, frame) for n, (frame, _) in enumerate(rally)), 30, crf=20)
-        fmolib.track(folder / "rally.mp4", end=0.3).measure()._repr_html_()  # imports count in the commands only
         for length_s in (SHORT_S, LONG_S):
-            video = looped(folder / "rally.mp4", folder / "clip.mp4", 30 * length_s)
-            for call, seconds in calls(video, folder, rally, length_s).items():
-                rows.setdefault(call, {})[f"{length_s} s of 1080p"] = round(seconds, 2)
-        rate = 8e-6 * video.stat().st_size / LONG_S
+            video = looped(source, Path(name, "clip.mp4"), 30 * length_s)
+            for call, seconds in calls(video, Path(name), length_s).items():
+                rows.setdefault(call, {})[f"{length_s} s"] = round(seconds, 2)
     method = (
-        f"`make benchmark`, on a synthetic rally repeated, at 30 fps and {rate:.0f} Mbit/s. `LONG_S` sets the longer "
-        "clip's length. An empty cell was not timed: that command adds only its start-up to the calls above, or does "
-        "not read the clip."
+        f"`make benchmark`, on {RALLY} repeated: 720p at 30 fps, on which no setting was chosen. `LONG_S` sets the "
+        "longer clip's length. An empty cell was not timed: that command adds only its start-up to the calls above, "
+        "reads at most half a minute of the clip, or has [its own table](report_speed.md)."
     )
     publish("interfaces", "Seconds for each call", rows, method, "call")
-    rows = {path.stem: notebook(path) for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
+
+
+def time_notebooks():
+    rows = {path.stem: notebook(path) for path in sorted(NOTEBOOKS.glob("[0-9]*.ipynb"))}
     method = (
         "`make benchmark`, with no data. A redraw is timed in the kernel, from a control's change to its encoded "
         "picture."
     )
     publish("notebooks", "Notebooks and widgets", rows, method, "notebook")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["notebooks"]:
+        time_notebooks()
+    else:
+        time_calls()
