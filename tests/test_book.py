@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import unicodedata
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -187,3 +188,19 @@ def test_the_whole_book_reads_from_its_contents_with_no_network(tmp_path, page, 
     for link in links - places:  # what is not in the book must be a file of the project
         assert link.startswith("../") and (book.PAGES / link.split("#")[0]).resolve().exists(), link
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == complaints == []
+
+
+@cache
+def prose_of(name):
+    cells = nbformat.read(NOTEBOOKS / name, 4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def test_the_glossary_leads_to_the_section_that_defines_each_term():
+    glossary = prose_of("contents.ipynb").split("## Glossary")[1]
+    entries = re.findall(r"^\| ([^|(]+?)(?: \(.*?\))? \|.*\| \[\d+\]\((\w+\.ipynb)#?(.*)\) \|$", glossary, re.M)
+    assert len(entries) == glossary.count(".ipynb")
+    for term, name, heading in entries:
+        opening, *others = prose_of(name).split("\n## ")
+        sections = {"": opening} | {section.split("\n")[0].replace(" ", "-"): section for section in others}
+        assert f"*{term.lower()}" in sections[heading].lower(), term  # in italics
