@@ -75,7 +75,7 @@ class ENet(Network):
     Args:
         frames: T, which is 1, 3 or 5.
         differences: Feed the frames' mean, then each later frame's difference from it. This departs from the
-            paper, but is an invertible linear map of the same 3 T channels, and far quicker to learn from.
+            paper, but is an invertible linear map of the same 3 T channels.
         dropout: Spatial dropout from stage 2 on; stage 1 has a tenth of it.
         dice: Add a Dice term to the cross-entropy, so that the few streak pixels are not outvoted. A departure.
         size_and_shape: Choose among its blobs by size and shape alone, as the paper does.
