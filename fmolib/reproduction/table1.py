@@ -1,7 +1,7 @@
 """Table I: precision, recall and F1 for each sequence and method."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +37,8 @@ PRINTED = "Columns marked 'paper' are its printed figures, not ours."
 DATA = {
     "synthetic": "Sixteen seeded scenes on drawn courts, scored by `mask`. None is real footage.",
     "rallies": "Public clips, scored by `strict`, or by `mask` where marked (those masks are model-labelled). "
-    "The labels of clips marked † have no download address.",
+    "The labels of clips marked † have no download address. The published recipe's threshold was chosen on these "
+    "rallies, and the default tracker's settings on some of them.",
     "tampere": "One of the paper's own sequences, with other labels: the centres and radii of Zou and Liu's Ball-Yolo "
     "set, scored by `centre`. The paper scored outlines by IoU, which is harder, so the figures are not like for "
     f"like. The default tracker's settings were chosen on this clip, among others. {PRINTED}",
@@ -79,11 +80,6 @@ class LabelledVideo:
     name: str
     source: Source
     truth: Path | list[TrackPoint]
-
-
-def synthetic() -> Iterator[LabelledVideo]:
-    for name, rally in SCENES.items():
-        yield LabelledVideo(name, *rally.clip())
 
 
 def rallies() -> list[LabelledVideo]:
