@@ -196,10 +196,20 @@ def prose_of(name):
     return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
 
 
+def test_the_contents_give_each_lessons_own_title_and_time():
+    listed = re.findall(r"^\| \[(.*)\]\((.*)\) \|.*\| (\d+) \|$", prose_of("contents.ipynb"), re.M)
+    assert [name for _, name, _ in listed] == sorted(path.name for path in NOTEBOOKS.glob("[0-9]*.ipynb"))
+    for title, name, minutes in listed:
+        assert prose_of(name).startswith(f"# {title}\n")
+        stated = re.search(r"\*\*Time\*\*[^.]*", prose_of(name))[0]  # it may come in parts
+        assert sum(map(int, re.findall(r"\d+", stated))) == int(minutes), name
+
+
 def test_the_glossary_leads_to_the_section_that_defines_each_term():
     glossary = prose_of("contents.ipynb").split("## Glossary")[1]
     entries = re.findall(r"^\| ([^|(]+?)(?: \(.*?\))? \|.*\| \[\d+\]\((\w+\.ipynb)#?(.*)\) \|$", glossary, re.M)
     assert len(entries) == glossary.count(".ipynb")
+    assert {name for _, name, _ in entries} == {path.name for path in NOTEBOOKS.glob("[0-9]*.ipynb")}
     for term, name, heading in entries:
         opening, *others = prose_of(name).split("\n## ")
         sections = {"": opening} | {section.split("\n")[0].replace(" ", "-"): section for section in others}
