@@ -14,10 +14,11 @@ from fmolib.following.features import describe
 from fmolib.following.follower import Follower
 from fmolib.following.geometry import hough
 from fmolib.following.graph_cut import cheapest_labels
+from fmolib.following.memory import Recognition
 from fmolib.following.poses import Pose, Scene
 from fmolib.following.svm import C, solve_dual
 from fmolib.following.variants import VARIANTS
-from fmolib.following.visibility import Evidence, state_after_following
+from fmolib.following.visibility import Evidence, is_worth_keeping, state_after_following
 from fmolib.formats.rectangles import read_rectangles
 from fmolib.reproduction import following
 from fmolib.synthesis.objects import Drift
@@ -134,6 +135,20 @@ def test_an_object_that_fades_into_the_court_is_not_visible_and_is_found_when_it
     assert set(target.table.state[:5]) == {"visible"} and "visible" not in set(target.table.state[20:30])
     assert target.table.score[20:30].max() < 0.5
     assert set(target.table.state[-5:]) == {"visible"} and scores.overlaps(target.boxes[-5:], truth[-5:]).min() > 0.6
+
+
+@pytest.mark.parametrize(
+    ("first", "recent", "own_speed", "is_kept"),
+    [
+        (1, 5, 0, True),
+        (-4, 5, 0, False),  # still, and only like the last keyframe: it may be background
+        (-4, 5, 0.1, True),  # the light has changed on a moving target
+        (5, -5, 0, True),  # the last keyframe showed an occluder
+        (0, -5, 0.1, False),
+    ],
+)
+def test_which_frames_may_be_keyframes(first, recent, own_speed, is_kept):
+    assert is_worth_keeping(Recognition(0, 0, first, recent), 0.99, own_speed) == is_kept
 
 
 def test_starts_are_spread_over_the_frames_that_show_the_target_with_boxes_a_little_off():

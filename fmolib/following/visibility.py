@@ -64,7 +64,7 @@ def state_after_following(previous: Visibility, evidence: Evidence) -> Visibilit
 
 def state_after_searching(score: float, recognition: Recognition) -> Visibility:
     """The state of a target that was fully occluded, given the best box in the whole frame."""
-    is_detected = score > GOOD and recognition.log_odds > PLAUSIBLE
+    is_detected = score > GOOD and (recognition.log_odds > PLAUSIBLE or recognition.first > RECOGNISED)
     is_recognised = score > POOR and recognition.log_odds > RECOGNISED and recognition.shape > 0
     return "partly occluded" if is_detected or is_recognised else "fully occluded"
 
@@ -85,18 +85,23 @@ def trust_after(trust: float, log_odds: float) -> float:
 
 
 def is_convincing(found: Recognition, held: Recognition, trust: float) -> bool:
-    """Whether to leave the box that is held. Colour is not enough, since a team-mate has the same."""
+    """Whether to leave the box that is held.
+
+    Colour is not enough, since a team-mate has the same. Nor is the recent keyframe, which may show an occluder.
+    """
     rival = max(held.log_odds, trust)
-    return found.shape > 0 and found.log_odds > max(CONVINCING, rival + CLEAR_LEAD)
+    first_agrees = found.first > held.first + CLEAR_LEAD
+    return found.shape > 0 and first_agrees and found.log_odds > max(CONVINCING, rival + CLEAR_LEAD)
 
 
 def is_worth_keeping(recognition: Recognition, score: float, own_speed: float) -> bool:
     """Whether a frame may be a keyframe.
 
-    The first frame has a veto, or the keyframes would drift to the background in turn. What moves is not background.
+    The first frame has a veto, or the keyframes would drift to the background in turn; but what moves is not
+    background. It can also overrule the recent keyframe, which may have been taken as the target went into hiding.
     """
-    is_sure = score > SURE and recognition.recent > FAMILIAR
-    return is_sure and (recognition.first > DENIED or own_speed > MOVING)
+    is_handed_on = recognition.recent > FAMILIAR and (recognition.first > DENIED or own_speed > MOVING)
+    return score > SURE and (is_handed_on or recognition.first > RECOGNISED)
 
 
 def belief_in_box(score: float, partly_occluded_frames: int) -> float:
