@@ -26,11 +26,10 @@ test: $(READY)
 # OLDEST_TORCH=torch==2.13.0 tests all but torch's; OLDEST_TESTS picks fewer tests.
 OLDEST := $(VENV)/oldest
 OLDEST_TORCH ?= &
-# PyAV 17 reads rotation tags, but cannot write the ones that their tests need.
-OLDEST_TESTS ?= tests -k "not tags_are_applied"
+OLDEST_TESTS ?= tests
 test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
-	grep -oE '"[^" ]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/; s/^torch=.*/$(OLDEST_TORCH)/' > $(OLDEST)/bounds.txt
+	grep -oE '"[^" ]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/; s/^torch=.*/$(OLDEST_TORCH)/' > $(OLDEST)/bounds.txt
 	$(OLDEST)/bin/pip install --quiet --requirement $(OLDEST)/bounds.txt
 	$(OLDEST)/bin/pip install --quiet --no-build-isolation --requirement $(OLDEST)/bounds.txt ".[test]"
 	FMO_DATA= OMP_NUM_THREADS=1 PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -q $(OLDEST_TESTS)
@@ -53,7 +52,11 @@ data: $(READY)
 benchmark: $(READY) $(VENV)/contrib
 	$(BIN)/python benchmarks/accuracy.py
 	PYTHONPATH=$(VENV)/contrib $(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py memory
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/interfaces.py notebooks
+	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/studio.py
 	$(BIN)/python benchmarks/conditions.py
 	$(BIN)/python benchmarks/robustness.py
 	$(BIN)/python benchmarks/footage.py
