@@ -41,7 +41,7 @@ def synthesize(
     speed: Annotated[float, Option(help="In pixels a frame.")] = 18.0,
     shape: Annotated[str, Option(help="ball, patterned, shuttlecock or disc.")] = "ball",
     tennis: Annotated[
-        bool, Option("--tennis", help="Ten shots on a real court's lines, to measure. Takes only --seed.")
+        bool, Option("--tennis", help="A rally on a tennis court, to measure. Takes only --seed.")
     ] = False,
 ) -> None:
     """Write a synthetic rally, with its labels."""
