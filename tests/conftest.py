@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 
 import pytest
@@ -9,6 +10,9 @@ from fmolib.cli import main
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
