@@ -155,9 +155,10 @@ class LookFollower:
         settings, seconds = self.settings, moment.clock_s - lead.clock_s
         least_spread, half_way = settings.spread(lead.radius, FRAME_S, 0), lead.velocity * seconds / 2
         spread = least_spread * math.sqrt(max(abs(seconds) / FRAME_S, 1)) + abs(half_way)
-        match = self._match(moment, lead.position + half_way, lead.radius, spread, vector, appearance.elsewhere)
         width_cost = math.log(spread / least_spread)  # the wider the search, the more places for a look-alike
         cost = settings.sure_match + width_cost + settings.speck_penalty(lead.radius)
+        expected, least_logit = lead.position + half_way, cost - settings.trust
+        match = self._match(moment, expected, lead.radius, spread, vector, appearance.elsewhere, least_logit)
         return match._replace(logit=match.logit - cost)
 
     def _as_ball(self, moment: Moment, click: complex, radius: float) -> Sighted:
@@ -181,28 +182,36 @@ class LookFollower:
         spread: float,
         vector: Floats,
         elsewhere: tuple[Moment, complex] | None = None,
+        least_logit: float = -math.inf,
     ) -> Sighted:
-        """The likeliest place for the ball, given that it strays from the `expected` one by about `spread`."""
+        """The likeliest place for the ball, given that it strays from the `expected` one by about `spread`.
+
+        A match below `least_logit` is of no use, so no time is spent on asking whether it is scenery.
+        """
         scale = _scale(moment, radius)
         side = next((side for side in PATCH_SIDES if side > 4 * spread * scale + TEMPLATE_PX), PATCH_SIDES[-1])
-        moments = [moment]
+        patches, scenery = [_patch(moment, expected, scale, side)], None
         if elsewhere and abs(elsewhere[1] - expected) * scale > side / 2 and elsewhere[0].shows(expected):
-            moments.append(elsewhere[0])
-        patches = np.stack([_patch(each, expected, scale, side) for each in moments])
-        if len(moments) > 1 and moment.camera.to(moments[1].camera) is NO_MOTION:
-            # Under a fixed camera, lines and lettering can be wiped from around a ball that lies among them.
-            wiped = patches[0].astype(int) - patches[1] + np.median(patches[1], axis=(0, 1))
-            patches = np.concatenate([patches, wiped.clip(0, 255).astype(np.uint8)[None]])
-        maps = self.matcher(torch.from_numpy(patches), torch.from_numpy(vector)).numpy()
+            scenery = _patch(elsewhere[0], expected, scale, side)
+            if moment.camera.to(elsewhere[0].camera) is NO_MOTION:
+                # Under a fixed camera, lines and lettering can be wiped from around a ball that lies among them.
+                wiped = patches[0].astype(int) - scenery + np.median(scenery, axis=(0, 1))
+                patches.append(wiped.clip(0, 255).astype(np.uint8))
+        maps = self._maps(patches, vector)
         # Each cell takes the plain picture or the wiped one, whichever shows the ball better.
-        logits, x, y, log_radii = np.where(maps[-1, 0] > maps[0, 0], maps[-1], maps[0]) if len(maps) > 2 else maps[0]
+        logits, x, y, log_radii = np.where(maps[-1, 0] > maps[0, 0], maps[-1], maps[0])
         offsets, radii = (x + 1j * y - (1 + 1j) * (side - 1) / 2) / scale, np.exp(log_radii) / scale
-        for earlier in maps[1:2, 0]:  # the surer a look-alike was there, the surer this is not the ball
-            logits = np.minimum(logits, -cv2.dilate(earlier, None))
-        logits = logits - STUDENT * np.log1p(np.abs(offsets / spread) ** 2 / 2)
-        logits -= self.settings.resize_cost * np.log(radii / radius) ** 2
+        costs = STUDENT * np.log1p(np.abs(offsets / spread) ** 2 / 2)
+        costs += self.settings.resize_cost * np.log(radii / radius) ** 2
+        if scenery is not None and (logits - costs).max() >= least_logit:
+            # The surer a look-alike was there, the surer this is not the ball.
+            logits = np.minimum(logits, -cv2.dilate(self._maps([scenery], vector)[0, 0], None))
+        logits = logits - costs
         best = np.unravel_index(logits.argmax(), logits.shape)
         return Sighted(float(logits[best]), expected + complex(offsets[best]), float(radii[best]))
+
+    def _maps(self, patches: list[Pixels], vector: Floats) -> Floats:
+        return self.matcher(torch.from_numpy(np.stack(patches)), torch.from_numpy(vector)).numpy()
 
 
 def _fits_template(node: Node) -> bool:
