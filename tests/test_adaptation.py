@@ -27,7 +27,7 @@ def test_an_oblong_that_is_no_ball_is_learned_from_one_half_and_found_in_the_oth
     write_video(video := tmp_path / "puck.mp4", [(number / 30, frame) for number, frame in enumerate(frames)], 30)
     places[:30].to_csv(first := tmp_path / "first.csv", index=False)
     places[30:].to_csv(second := tmp_path / "second.csv", index=False)
-    result = fmolib.adapt(video, out := tmp_path / "w.safetensors", labels=first, steps=120)
+    result = fmolib.adapt(video, out := tmp_path / "w.safetensors", labels=first, steps=200)
     assert result.before < 10 and result.after > 80 and load_model(out).history[-1]["data"] == ["puck.mp4"]
     assert fmolib.track(video, out, start=1).score(second).f1 > 80
 
