@@ -23,16 +23,18 @@ RALLY, COURT, PLAYER_BOX = "badminton_paris_30", "badminton", (640, 358, 56, 154
 SHORT_S, LONG_S = 2, int(os.environ.get("LONG_S", 600))
 # Every Explorer, with each control moved to its far end in turn.
 REDRAW = """
-import gc, time
-from fmolib.display.widgets import Explorer
-slowest = 0
-for explorer in [each for each in gc.get_objects() if type(each) is Explorer]:
-    for control in explorer.controls.values():
-        first, started = control.value, time.perf_counter()
-        control.value = control.options[-1] if hasattr(control, "options") else getattr(control, "max", not first)
-        control.value = first
-        slowest = max(slowest, (time.perf_counter() - started) / 2)
-print(round(1000 * slowest))
+def slowest_redraw_ms():  # a function, so that it rebinds none of the lesson's names
+    import gc, time
+    from fmolib.display.widgets import Explorer
+    slowest = 0
+    for explorer in [each for each in gc.get_objects() if type(each) is Explorer]:
+        for control in explorer.controls.values():
+            first, started = control.value, time.perf_counter()
+            control.value = control.options[-1] if hasattr(control, "options") else getattr(control, "max", not first)
+            control.value = first
+            slowest = max(slowest, (time.perf_counter() - started) / 2)
+    return round(1000 * slowest)
+print(slowest_redraw_ms())
 """
 
 
